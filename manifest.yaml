@@ -1,0 +1,40 @@
+# The Slack app for signoff. Paste it at https://api.slack.com/apps under "Create New App", "From a manifest".
+display_information:
+  name: signoff
+  description: Asks people to approve what agents, CI jobs and scripts want to do
+  background_color: "#1f3d36"
+features:
+  bot_user:
+    display_name: signoff
+    always_online: true
+  app_home:
+    home_tab_enabled: true
+    messages_tab_enabled: true
+    messages_tab_read_only_enabled: true
+  slash_commands:
+    - command: /signoff
+      description: See what waits on you
+      usage_hint: "[show ID | ttl | login | token | help]"
+      should_escape: false
+oauth_config:
+  scopes:
+    bot:
+      - chat:write # cards, replies and direct messages
+      - commands # /signoff
+      - files:write # attachments
+      - usergroups:read # user groups as approvers
+      - users:read # "anyone" leaves out guests and outsiders
+      - users:read.email # people named by their address
+      - channels:read # a channel written as "#name"
+      - groups:read # the same, for a private channel
+settings:
+  socket_mode_enabled: true
+  interactivity:
+    is_enabled: true
+  event_subscriptions:
+    bot_events:
+      - app_home_opened
+      - app_uninstalled
+      - tokens_revoked
+  org_deploy_enabled: false
+  token_rotation_enabled: false

@@ -1,0 +1,128 @@
+//! Everything that changes a gate after it has opened.
+
+use axum::Json;
+use axum::extract::State;
+
+use super::Failure;
+use super::extract::{Authenticated, Body, Segments};
+use super::gates::{GateReply, reply};
+use crate::gate::{Ballot, GateId, Shown};
+use crate::service::Service;
+use crate::wire::{
+    AnswerRequest, ApproveRequest, ClaimRequest, Claimed, GateView, RejectRequest, ReportRequest,
+    ResolveRequest, WithdrawRequest,
+};
+
+/// Approve, with or without edits
+#[utoipa::path(post, path = "/v1/gates/{id}/approve", params(("id" = String, Path)), request_body = ApproveRequest,
+    responses((status = 200, description = "The gate", body = GateView)))]
+pub async fn approve(
+    State(service): State<Service>,
+    Authenticated(caller): Authenticated,
+    Segments(id): Segments<GateId>,
+    Body(request): Body<ApproveRequest>,
+) -> GateReply {
+    let ballot = Ballot::Approve {
+        shown: Shown::Digest(request.digest),
+        comment: request.comment,
+        edits: request.input,
+    };
+    reply(service.decide(&caller, &id, ballot, request.r#override).await)
+}
+
+/// Reject, or say no
+#[utoipa::path(post, path = "/v1/gates/{id}/reject", params(("id" = String, Path)), request_body = Option<RejectRequest>,
+    responses((status = 200, description = "The gate", body = GateView)))]
+pub async fn reject(
+    State(service): State<Service>,
+    Authenticated(caller): Authenticated,
+    Segments(id): Segments<GateId>,
+    Body(request): Body<RejectRequest>,
+) -> GateReply {
+    let ballot = Ballot::Reject { shown: None, comment: request.comment };
+    reply(service.decide(&caller, &id, ballot, request.r#override).await)
+}
+
+/// Answer a gate's questions
+#[utoipa::path(post, path = "/v1/gates/{id}/answer", params(("id" = String, Path)), request_body = AnswerRequest,
+    responses((status = 200, description = "The gate", body = GateView)))]
+pub async fn answer(
+    State(service): State<Service>,
+    Authenticated(caller): Authenticated,
+    Segments(id): Segments<GateId>,
+    Body(request): Body<AnswerRequest>,
+) -> GateReply {
+    let answers = request.answers.into_iter().map(|(id, given)| (id, given.into())).collect();
+    reply(service.decide(&caller, &id, Ballot::Answer { answers }, request.r#override).await)
+}
+
+/// Withdraw a gate that is not yet claimed
+#[utoipa::path(post, path = "/v1/gates/{id}/withdraw", params(("id" = String, Path)), request_body = Option<WithdrawRequest>,
+    responses((status = 200, description = "The gate", body = GateView)))]
+pub async fn withdraw(
+    State(service): State<Service>,
+    Authenticated(caller): Authenticated,
+    Segments(id): Segments<GateId>,
+    Body(request): Body<WithdrawRequest>,
+) -> GateReply {
+    reply(service.withdraw(&caller, &id, request.comment).await)
+}
+
+/// Stop reminders and escalation
+#[utoipa::path(post, path = "/v1/gates/{id}/park", params(("id" = String, Path)),
+    responses((status = 200, description = "The gate", body = GateView)))]
+pub async fn park(
+    State(service): State<Service>,
+    Authenticated(caller): Authenticated,
+    Segments(id): Segments<GateId>,
+) -> GateReply {
+    reply(service.park(&caller, &id, true).await)
+}
+
+/// Resume reminders and escalation
+#[utoipa::path(post, path = "/v1/gates/{id}/unpark", params(("id" = String, Path)),
+    responses((status = 200, description = "The gate", body = GateView)))]
+pub async fn unpark(
+    State(service): State<Service>,
+    Authenticated(caller): Authenticated,
+    Segments(id): Segments<GateId>,
+) -> GateReply {
+    reply(service.park(&caller, &id, false).await)
+}
+
+/// Claim an approved gate, once, to perform it yourself
+#[utoipa::path(post, path = "/v1/gates/{id}/claim", params(("id" = String, Path)), request_body = ClaimRequest,
+    responses((status = 200, description = "The gate", body = Claimed)))]
+pub async fn claim(
+    State(service): State<Service>,
+    Authenticated(caller): Authenticated,
+    Segments(id): Segments<GateId>,
+    Body(request): Body<ClaimRequest>,
+) -> Result<Json<Claimed>, Failure> {
+    let (gate, claim_token) = service.claim(&caller, &id, &request.digest).await?;
+    Ok(Json(Claimed { gate: GateView::from(&gate), claim_token }))
+}
+
+/// Report what came of a claim
+#[utoipa::path(post, path = "/v1/gates/{id}/report", params(("id" = String, Path)), request_body = ReportRequest,
+    responses((status = 200, description = "The gate", body = GateView)))]
+pub async fn report(
+    State(service): State<Service>,
+    Authenticated(caller): Authenticated,
+    Segments(id): Segments<GateId>,
+    Body(request): Body<ReportRequest>,
+) -> GateReply {
+    reply(service.report(&caller, &id, request).await)
+}
+
+/// Give an admin's finding on an unknown outcome
+#[utoipa::path(post, path = "/v1/gates/{id}/resolve", params(("id" = String, Path)), request_body = ResolveRequest,
+    responses((status = 200, description = "The gate", body = GateView)))]
+pub async fn resolve(
+    State(service): State<Service>,
+    Authenticated(caller): Authenticated,
+    Segments(id): Segments<GateId>,
+    Body(request): Body<ResolveRequest>,
+) -> GateReply {
+    reply(service.resolve(&caller, &id, request).await)
+}

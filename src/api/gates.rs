@@ -1,0 +1,115 @@
+//! Opening and reading gates.
+
+use std::time::Duration;
+
+use axum::Json;
+use axum::extract::State;
+use axum::http::{HeaderMap, StatusCode, header};
+use axum::response::IntoResponse;
+
+use super::Failure;
+use super::extract::{self, Authenticated, Body, Params, Segments};
+use crate::gate::{Gate, GateId, duration};
+use crate::service::{self, Service};
+use crate::wire::{GatePage, GateView, ListQuery, OpenRequest, Timeline, WaitQuery};
+
+const DEFAULT_WAIT: Duration = Duration::from_secs(25);
+const LONGEST_WAIT: Duration = Duration::from_secs(60);
+
+pub type GateReply = Result<Json<GateView>, Failure>;
+
+pub fn reply(gate: service::Result<Gate>) -> GateReply {
+    Ok(Json(GateView::from(&gate?)))
+}
+
+/// Open a gate
+///
+/// Returns at once. Wait for the result separately.
+#[utoipa::path(post, path = "/v1/gates", request_body = OpenRequest,
+    params(("Idempotency-Key" = Option<String>, Header, description = "The same key returns the same gate.")),
+    responses((status = 201, description = "Opened", body = GateView), (status = 200, description = "Opened before, with this key", body = GateView)))]
+pub async fn open(
+    State(service): State<Service>,
+    Authenticated(caller): Authenticated,
+    headers: HeaderMap,
+    Body(request): Body<OpenRequest>,
+) -> Result<impl IntoResponse, Failure> {
+    let key = extract::text(&headers, "idempotency-key");
+    if key.is_none() && headers.contains_key("idempotency-key") {
+        return Err(Failure::bad_request("Idempotency-Key must be UTF-8 text."));
+    }
+    let key = key.map(|key| key.strip_prefix('"').and_then(|key| key.strip_suffix('"')).unwrap_or(key));
+    let (gate, is_new) = service.open(&caller, request, key).await?;
+    let status = if is_new { StatusCode::CREATED } else { StatusCode::OK };
+    Ok((status, [(header::LOCATION, format!("/v1/gates/{}", gate.id))], Json(GateView::from(&gate))))
+}
+
+/// List the gates that you may see
+#[utoipa::path(get, path = "/v1/gates", operation_id = "list_gates", params(ListQuery),
+    responses((status = 200, description = "Newest first", body = GatePage)))]
+pub async fn list(
+    State(service): State<Service>,
+    Authenticated(caller): Authenticated,
+    Params(query): Params<ListQuery>,
+) -> Result<Json<GatePage>, Failure> {
+    let page = service.list(&caller, &query).await?;
+    Ok(Json(GatePage {
+        gates: page.gates.iter().map(GateView::from).collect(),
+        warning: page.warning(),
+        next_cursor: page.next_cursor,
+    }))
+}
+
+/// Read a gate
+#[utoipa::path(get, path = "/v1/gates/{id}", operation_id = "get_gate", params(("id" = String, Path)),
+    responses((status = 200, description = "The gate", body = GateView)))]
+pub async fn get(
+    State(service): State<Service>,
+    Authenticated(caller): Authenticated,
+    Segments(id): Segments<GateId>,
+) -> GateReply {
+    reply(service.gate(&caller, &id).await)
+}
+
+/// Wait for a gate
+///
+/// Returns once it is settled or yours to claim, or as it is at the time-out. Repeat freely.
+#[utoipa::path(get, path = "/v1/gates/{id}/wait", params(("id" = String, Path), WaitQuery),
+    responses((status = 200, description = "The gate", body = GateView)))]
+pub async fn wait(
+    State(service): State<Service>,
+    Authenticated(caller): Authenticated,
+    Segments(id): Segments<GateId>,
+    Params(query): Params<WaitQuery>,
+) -> GateReply {
+    let timeout = match query.timeout.as_deref() {
+        None => DEFAULT_WAIT,
+        Some("0" | "0s") => Duration::ZERO,
+        Some(timeout) => {
+            duration::parse(timeout).map_err(|why| Failure::bad_request(format!("timeout {why}.")))?
+        }
+    };
+    reply(service.wait(&caller, &id, query.until, timeout.min(LONGEST_WAIT)).await)
+}
+
+/// Read a gate's timeline
+#[utoipa::path(get, path = "/v1/gates/{id}/events", params(("id" = String, Path)),
+    responses((status = 200, description = "Oldest first", body = Timeline)))]
+pub async fn events(
+    State(service): State<Service>,
+    Authenticated(caller): Authenticated,
+    Segments(id): Segments<GateId>,
+) -> Result<Json<Timeline>, Failure> {
+    Ok(Json(Timeline { events: service.events(&caller, &id).await? }))
+}
+
+/// Read an attachment
+#[utoipa::path(get, path = "/v1/gates/{id}/attachments/{name}", params(("id" = String, Path), ("name" = String, Path)),
+    responses((status = 200, description = "Its text", body = String, content_type = "text/plain")))]
+pub async fn attachment(
+    State(service): State<Service>,
+    Authenticated(caller): Authenticated,
+    Segments((id, name)): Segments<(GateId, String)>,
+) -> Result<impl IntoResponse, Failure> {
+    Ok(([(header::X_CONTENT_TYPE_OPTIONS, "nosniff")], service.attachment(&caller, &id, &name).await?))
+}

@@ -1,0 +1,101 @@
+//! Gates and lists as people read them.
+
+use comfy_table::{Table, presets};
+
+use super::screen::one_line;
+use crate::client::words;
+use crate::gate::{Actor, Event, InputChange, Question};
+use crate::wire::GateView;
+
+/// Aligned columns without borders, and one line for each row, so that `grep` and `awk` work.
+pub fn table<const N: usize>(header: Option<[&str; N]>, rows: impl Iterator<Item = [String; N]>) -> String {
+    let mut table = Table::new();
+    table.load_style(presets::NOTHING);
+    table.add_rows(header).add_rows(rows.map(|row| row.map(|cell| one_line(&cell))));
+    for column in table.column_iter_mut() {
+        column.set_padding((0, 2));
+    }
+    table.trim_fmt()
+}
+
+pub fn gates(gates: &[GateView]) -> String {
+    let row = |gate: &GateView| {
+        let state = if gate.parked { "parked".to_owned() } else { gate.state.to_string() };
+        let opened = words::time(gate.opened_at);
+        [
+            gate.id.to_string(),
+            state,
+            gate.kind.clone(),
+            gate.requester.to_string(),
+            opened,
+            gate.title.clone(),
+        ]
+    };
+    table(Some(["ID", "STATE", "KIND", "REQUESTER", "OPENED", "TITLE"]), gates.iter().map(row))
+}
+
+/// All that an approver needs. The action is never shortened.
+pub fn gate(gate: &GateView) -> String {
+    let fields = [
+        ("Title", Some(gate.title.clone())),
+        ("Id", Some(gate.id.to_string())),
+        ("Kind", Some(gate.kind.clone())),
+        ("State", Some(format!("[{}] {}", gate.state, words::standing(gate)))),
+        ("Requester", Some(gate.requester.to_string())),
+        ("Says it is for", gate.on_behalf_of.as_ref().map(Actor::to_string)),
+        ("Subject", gate.subject.clone()),
+        ("Approvers", Some(words::approvers(gate))),
+        ("Barred", (!gate.barred.is_empty()).then(|| words::names(&gate.barred))),
+        ("Opened", Some(words::time(gate.opened_at))),
+        ("Digest", Some(gate.digest.clone())),
+    ];
+    let reasons = gate.reasons.iter().map(|reason| ("Rule", format!("{}: {}", reason.rule, reason.text)));
+    let attachments = gate.attachments.iter().map(|file| {
+        let how = format!("signoff show {} --attachment {:?}", gate.id, file.name);
+        ("Attachment", format!("{} bytes; read it with: {how}", file.bytes))
+    });
+    let fields = fields.into_iter().filter_map(|(name, value)| Some((name, value?)));
+    let fields = fields.chain(reasons).chain(attachments).map(|(name, value)| [name.to_owned(), value]);
+
+    let mut parts = vec![table(None, fields)];
+    parts.extend(gate.context.iter().map(|context| quoted("Context", context)));
+    if gate.context_omitted {
+        parts.push("Some context was too long, and was left out.".to_owned());
+    }
+    parts.extend(gate.action.iter().map(|action| quoted("Action", action)));
+    parts.extend(gate.questions.iter().map(question));
+    let output = gate.outcome.as_ref().and_then(|outcome| outcome.output.as_deref());
+    parts.extend(output.filter(|output| !output.is_empty()).map(|output| quoted("Response", output)));
+    parts.join("\n\n")
+}
+
+fn question(question: &Question) -> String {
+    let options = question.options.iter().map(|choice| {
+        let description = choice.description.as_ref().map(|text| format!(" ({text})")).unwrap_or_default();
+        format!("- {:?}: {}{description}", choice.value, choice.text())
+    });
+    let lines: Vec<_> =
+        [question.label.clone()].into_iter().chain(question.context.clone()).chain(options).collect();
+    let several = if question.multi { " (one or more)" } else { "" };
+    quoted(&format!("Question {}{several}", question.id), &lines.join("\n"))
+}
+
+pub fn timeline(events: &[Event]) -> String {
+    let row = |event: &Event| {
+        let via = event.via.map(|via| format!(" via {via}")).unwrap_or_default();
+        let details = event.code.iter().chain(&event.note).cloned().chain(event.changes.iter().map(change));
+        let details = details.collect::<Vec<_>>().join("; ");
+        [words::time(event.at), event.r#type.to_string(), format!("{}{via}", event.actor), details]
+    };
+    format!("Timeline\n{}", table(None, events.iter().map(row)))
+}
+
+pub fn change(InputChange { name, from, to }: &InputChange) -> String {
+    let [from, to] = [from, to].map(|value| value.as_ref().map_or("nothing".into(), ToString::to_string));
+    format!("{name}: {from} → {to}")
+}
+
+/// Marks each line as someone else's, so that none can pass for a heading of ours.
+pub fn quoted(heading: &str, text: &str) -> String {
+    format!("{heading}\n  │ {}", text.replace('\n', "\n  │ "))
+}

@@ -1,0 +1,78 @@
+//! Where a gate stands, in a sentence or two that every client uses.
+
+use jiff::Timestamp;
+use jiff::tz::TimeZone;
+
+use crate::gate::{Actor, Requirement, Status};
+use crate::wire::GateView;
+
+/// In the reader's time zone.
+pub fn time(at: Timestamp) -> String {
+    at.to_zoned(TimeZone::system()).strftime("%Y-%m-%d %H:%M:%S %Z").to_string()
+}
+
+pub fn names<'a>(actors: impl IntoIterator<Item = &'a Actor>) -> String {
+    actors.into_iter().map(Actor::to_string).collect::<Vec<_>>().join(", ")
+}
+
+/// As in "2 of leads, and finance (rule large-refund)".
+pub fn approvers(gate: &GateView) -> String {
+    let describe = |Requirement { approvers, quorum, rule }: &Requirement| {
+        let count = if *quorum > 1 { format!("{quorum} of ") } else { String::new() };
+        let rule = rule.as_ref().map(|rule| format!(" (rule {rule})")).unwrap_or_default();
+        format!("{count}{}{rule}", approvers.join(" or "))
+    };
+    gate.requirements.iter().map(describe).collect::<Vec<_>>().join(", and ")
+}
+
+/// It quotes people and targets, so a terminal needs it made visible first.
+pub fn standing(gate: &GateView) -> String {
+    let mut sentences = Vec::new();
+    if let Some(decision) = &gate.decision {
+        let edits = if gate.edited { " with edits" } else { "" };
+        sentences.push(with_reason(format!("{decision}{edits}"), decision.comment.as_deref()));
+    }
+    if let Some(withdrawal) = &gate.withdrawal {
+        sentences.push(with_reason(format!("Withdrawn by {}", withdrawal.by), withdrawal.reason.as_deref()));
+    }
+    sentences.extend(gate.superseded_by.iter().map(|newer| format!("Superseded by {newer}")));
+    sentences.extend(gate.answers.iter().flatten().map(|(id, answer)| {
+        let note = answer.note.as_ref().map(|note| format!(" ({note})")).unwrap_or_default();
+        format!("{id}: {}{note}", answer.value)
+    }));
+    let summary = gate.outcome.as_ref().map(|outcome| outcome.summary.as_str());
+    match gate.state {
+        Status::Pending => sentences.extend(waiting(gate)),
+        Status::Expired => sentences.push("It expired with no decision".into()),
+        Status::Approved => sentences.push("It is not yet performed".into()),
+        Status::Running => sentences.push("It is running".into()),
+        Status::Succeeded => sentences.push(with_reason("It succeeded".into(), summary)),
+        Status::Failed => sentences.push(with_reason("It failed".into(), summary)),
+        Status::NotRun => sentences.push(with_reason("It was not run".into(), summary)),
+        Status::Unknown => sentences.push(with_reason("Its outcome is unknown".into(), summary)),
+        Status::Answered | Status::Rejected | Status::Withdrawn | Status::Superseded => {}
+    }
+    sentences.extend(gate.outcome.as_ref().and_then(|outcome| outcome.error.clone()));
+    let ended = |text: String| if text.ends_with(['.', '!', '?']) { text } else { text + "." };
+    sentences.into_iter().map(ended).collect::<Vec<_>>().join(" ")
+}
+
+fn waiting(gate: &GateView) -> Vec<String> {
+    let mut sentences = vec![match (&gate.owner, gate.owned_until, gate.releases_at) {
+        (Some(owner), Some(until), _) => format!("Waiting for the agent {owner} until {}", time(until)),
+        (_, _, Some(at)) => format!("It goes ahead at {} unless an approver stops it", time(at)),
+        _ => format!("Waiting for {} until {}", approvers(gate), time(gate.expires_at)),
+    }];
+    if !gate.votes.is_empty() {
+        sentences.push(format!("Votes so far: {}", names(gate.votes.iter().map(|vote| &vote.by))));
+    }
+    if gate.parked {
+        sentences.push("It is parked".into());
+    }
+    sentences.extend(gate.delivery.error.iter().map(|error| format!("A card could not be posted: {error}")));
+    sentences
+}
+
+fn with_reason(statement: String, reason: Option<&str>) -> String {
+    reason.map_or_else(|| statement.clone(), |reason| format!("{statement}: {reason}"))
+}

@@ -1,0 +1,215 @@
+//! `signoff.toml`, turned into checked values.
+//!
+//! Loading has two steps. [`file`] gives the shape, so an unknown key or a wrong type is refused
+//! as it is read. Then each section is checked against the others. Either way an error names the
+//! key, its line and the fix. A `Config` never changes: reloading makes a new one.
+
+mod agents;
+mod channel;
+mod document;
+mod effect;
+mod file;
+mod hours;
+mod inputs;
+mod kinds;
+mod people;
+mod rules;
+mod secrets;
+
+use std::path::Path;
+use std::time::Duration;
+
+use indexmap::{IndexMap, IndexSet};
+use jiff::Timestamp;
+use url::Url;
+
+pub use self::agents::Agent;
+pub use self::document::ConfigError;
+use self::document::{Document, Fault, Key};
+use self::file::File;
+pub use self::kinds::TtlOrigin;
+use self::people::People;
+pub use self::people::{Members, Role, is_slack_user_id};
+pub use self::secrets::{SecretError, Secrets, secret_variable};
+use crate::gate::effect::Effect;
+use crate::gate::{self, Actor, Gate, Kind, Requirement, Rulebook, Ruling};
+use crate::policy::{self, Mode, Rule};
+
+#[derive(Clone, Debug)]
+pub struct Config {
+    pub public_url: Option<Url>,
+    pub retention: Option<Duration>,
+    pub kinds: IndexMap<String, Kind>,
+    pub agents: IndexMap<String, Agent>,
+    pub rules: Vec<Rule>,
+    pub secrets: Secrets,
+    /// The SHA-256 of the text.
+    pub fingerprint: String,
+    /// What is allowed but probably not meant, each with its key and line.
+    pub warnings: Vec<String>,
+    people: People,
+    ttl_origins: IndexMap<String, TtlOrigin>,
+}
+
+impl Config {
+    pub fn load(path: &Path) -> Result<Self, ConfigError> {
+        let unreadable = |why| ConfigError::unreadable(path, &why);
+        let text = std::fs::read_to_string(path).map_err(unreadable)?;
+        // What a failed `>` leaves behind. In force, it would withdraw every pending gate.
+        if text.trim().is_empty() {
+            return Err(unreadable(std::io::Error::other("the file is empty")));
+        }
+        let folder = std::path::absolute(path).map_err(unreadable)?;
+        Self::parse(&text, folder.parent().unwrap_or(&folder)).map_err(|error| error.in_file(path))
+    }
+
+    /// Relative paths in `text` start from `folder`. No file or variable is read.
+    pub fn parse(text: &str, folder: &Path) -> Result<Self, ConfigError> {
+        // TOML keeps a CRLF inside a string, so the editor would otherwise change what an effect sends.
+        let text = &text.replace("\r\n", "\n");
+        let document = Document::parse(text)?;
+        let mut config = Self::build(&document, folder).map_err(|fault| document.locate(fault))?;
+        config.fingerprint = gate::sha256_hex(text);
+        config.warnings =
+            kinds::doubts(&config).into_iter().map(|doubt| document.locate(doubt).to_string()).collect();
+        Ok(config)
+    }
+
+    fn build(document: &Document, folder: &Path) -> Result<Self, Fault> {
+        let file: File = document.read()?;
+        let people = People::new(&file.people, &file.groups)?;
+        let kinds = kinds::build(&file, &people, document, folder)?;
+        let agents = agents::build(&file.agents, &kinds, &people)?;
+        Ok(Self {
+            public_url: file.public_url.as_deref().map(public_url).transpose()?,
+            retention: file.retention.map(|written| retention(written.0)).transpose()?,
+            rules: rules::build(&file.rules, &kinds, &agents, &people)?,
+            secrets: Secrets::new(&file.secrets, folder)?,
+            fingerprint: String::new(),
+            warnings: Vec::new(),
+            ttl_origins: kinds::ttl_origins(&file),
+            kinds,
+            agents,
+            people,
+        })
+    }
+
+    /// Finds a person by name, Slack id, alias or email, in any letter case. A Slack id needs no
+    /// entry in `[people]`.
+    pub fn person(&self, reference: &str) -> Option<Actor> {
+        self.people.find(reference)
+    }
+
+    /// Everyone in `[people]`.
+    pub fn people(&self) -> impl Iterator<Item = &Actor> {
+        self.people.listed()
+    }
+
+    /// The email addresses of someone who is in `[people]` without a Slack id.
+    pub fn addresses_without_slack(&self, actor: &Actor) -> Vec<&str> {
+        self.people.addresses_without_slack(actor).collect()
+    }
+
+    pub fn role(&self, actor: &Actor) -> Role {
+        self.people.role(actor)
+    }
+
+    /// Who is on an approver list, as far as the file can tell.
+    pub fn members(&self, list: &[String], acts_for: Option<&Actor>) -> Members {
+        self.people.members(list, acts_for)
+    }
+
+    /// What every `wait` rule that selects this kind would add, whatever its condition.
+    pub fn requirements_of_rules(&self, kind: &str) -> Vec<Requirement> {
+        let Some(kind) = self.kinds.get(kind) else { return Vec::new() };
+        let rules = self.rules.iter().filter(|rule| rule.selects_kind(&kind.name));
+        rules.filter_map(|rule| rule.requirement(kind)).collect()
+    }
+
+    pub fn has_veto_windows(&self) -> bool {
+        self.rules.iter().any(|rule| matches!(rule.mode, crate::policy::Mode::Delay { .. }))
+    }
+
+    pub fn ttl_origin(&self, kind: &str) -> TtlOrigin {
+        self.ttl_origins.get(kind).copied().unwrap_or(TtlOrigin::BuiltIn)
+    }
+
+    /// The names of the secrets that effects use.
+    pub fn secrets_in_use(&self) -> IndexSet<&str> {
+        self.kinds.values().filter_map(|kind| kind.effect.as_ref()).flat_map(Effect::secrets).collect()
+    }
+
+    /// Reads every secret that an effect uses, so that a missing one is found before an approval.
+    pub async fn check_secrets(&self) -> Result<(), SecretError> {
+        for name in self.secrets_in_use() {
+            self.secrets.read(name).await?;
+        }
+        Ok(())
+    }
+}
+
+impl Rulebook for Config {
+    fn kind(&self, name: &str) -> Option<&Kind> {
+        self.kinds.get(name)
+    }
+
+    fn ruling(&self, gate: &Gate, now: Timestamp) -> Ruling {
+        self.kind(&gate.kind).map(|kind| policy::ruling(&self.rules, gate, kind, now)).unwrap_or_default()
+    }
+
+    fn approvers_of_rule(&self, rule: &str) -> Option<&[String]> {
+        match &self.rules.iter().find(|candidate| candidate.name == rule)?.mode {
+            Mode::Wait { approvers, quorum } if !approvers.is_empty() || quorum.is_some() => Some(approvers),
+            _ => None,
+        }
+    }
+
+    fn people_on(&self, list: &[String], acts_for: Option<&Actor>) -> Option<Vec<Actor>> {
+        self.members(list, acts_for).if_all_known()
+    }
+}
+
+/// Whoever writes "18M" for months must not lose the record after eighteen minutes.
+fn retention(length: Duration) -> Result<Duration, Fault> {
+    if length >= Duration::from_hours(24) {
+        return Ok(length);
+    }
+    let length = gate::duration::format(length);
+    Err(Key::of("retention")
+        .fault(format!("is only {length}, and m means minutes; write 1 day or more, such as \"400 days\"")))
+}
+
+fn public_url(written: &str) -> Result<Url, Fault> {
+    let url = web_url(written).filter(|url| url.query().is_none() && url.fragment().is_none());
+    url.ok_or_else(|| Key::of("public_url").fault("must be an address such as https://signoff.example.com"))
+}
+
+fn web_url(written: &str) -> Option<Url> {
+    let is_plain = |url: &Url| url.username().is_empty() && url.password().is_none();
+    Url::parse(written).ok().filter(|url| matches!(url.scheme(), "http" | "https") && is_plain(url))
+}
+
+/// Names end up in URLs, tool names and placeholders, so they are kept plain.
+fn check_name(name: &str, key: &Key) -> Result<(), Fault> {
+    let is_plain = |c: char| c.is_ascii_alphanumeric() || c == '_' || c == '-';
+    if name.len() <= 64 && name.starts_with(|c| is_plain(c) && c != '-') && name.chars().all(is_plain) {
+        return Ok(());
+    }
+    Err(key.fault(format!("{name:?} cannot be a name; use up to 64 letters, digits, _ and -")))
+}
+
+/// Looks up a name that must be a key of the top-level table `section`.
+fn defined<'a, T>(
+    name: &str,
+    section: &str,
+    table: &'a IndexMap<String, T>,
+    key: &Key,
+) -> Result<&'a T, Fault> {
+    table.get(name).ok_or_else(|| {
+        let hint = gate::spelling::hint(name, table.keys().map(String::as_str));
+        key.fault(format!("there is no [{section}.{name}]; {hint}"))
+    })
+}
+
+#[cfg(test)]
+mod tests;

@@ -1,0 +1,164 @@
+//! The shape of the file, as it is written. `docs/configuration.md` says what each key means.
+
+use std::fmt;
+use std::num::NonZeroUsize;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use indexmap::IndexMap;
+use serde::{Deserialize, Deserializer, de};
+
+use crate::gate::{InputSpec, Performer, Via, duration};
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct File {
+    pub public_url: Option<String>,
+    pub retention: Option<Length>,
+    pub defaults: Kind,
+    pub people: IndexMap<String, Person>,
+    pub groups: IndexMap<String, Vec<String>>,
+    pub secrets: IndexMap<String, Secret>,
+    pub agents: IndexMap<String, Agent>,
+    pub hours: IndexMap<String, Hours>,
+    pub kinds: IndexMap<String, Kind>,
+    pub rules: Vec<Rule>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields, expecting = r#"a table, such as { slack = "U0123ABCD" }"#)]
+pub struct Person {
+    pub slack: Option<String>,
+    pub email: Option<String>,
+    pub aliases: Vec<String>,
+    pub admin: bool,
+    pub auditor: bool,
+}
+
+#[derive(Deserialize)]
+#[serde(
+    deny_unknown_fields,
+    expecting = r#"a table that says where the secret is, such as { env = "NAME" }"#
+)]
+pub struct Secret {
+    pub env: Option<String>,
+    pub file: Option<PathBuf>,
+    pub command: Option<Vec<String>>,
+    pub timeout: Option<Length>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Agent {
+    pub kinds: Vec<String>,
+    pub channels: Vec<String>,
+    pub acts_for: Option<String>,
+    pub max_pending: Option<NonZeroUsize>,
+    pub webhook_origins: Vec<String>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Hours {
+    pub zone: String,
+    pub days: Option<Vec<String>>,
+    pub from: String,
+    pub to: String,
+}
+
+/// A kind, or `[defaults]`.
+#[derive(Default, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Kind {
+    pub description: Option<String>,
+    pub inputs: Option<IndexMap<String, InputSpec>>,
+    pub effect: Option<EffectHeading>,
+    pub performer: Option<Performer>,
+    pub approvers: Option<Vec<String>>,
+    pub quorum: Option<NonZeroUsize>,
+    pub self_approval: Option<bool>,
+    pub via: Option<Vec<Via>>,
+    pub channel: Option<String>,
+    pub ttl: Option<Length>,
+    pub max_ttl: Option<Length>,
+    pub hours: Option<String>,
+    pub escalate: Option<Vec<Step>>,
+    pub start_within: Option<Length>,
+    pub finish_within: Option<Length>,
+    pub context_required: Option<bool>,
+    pub on_behalf_of_required: Option<bool>,
+    pub owners: Option<Vec<String>>,
+    pub owner_ttl: Option<Length>,
+}
+
+/// The rest of an effect's table is read once its type is known.
+#[derive(Deserialize)]
+pub struct EffectHeading {
+    pub r#type: EffectType,
+}
+
+#[derive(Clone, Copy, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum EffectType {
+    Http,
+    SlackMessage,
+    Email,
+    Command,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields, expecting = r#"a table, such as { after = "30m", to = ["leads"] }"#)]
+pub struct Step {
+    pub after: Length,
+    #[serde(default)]
+    pub to: Vec<String>,
+    pub channel: Option<String>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Rule {
+    pub name: String,
+    pub kinds: Option<Vec<String>>,
+    pub agents: Option<Vec<String>>,
+    pub when: Option<String>,
+    pub mode: Mode,
+    pub reason: Option<String>,
+    pub approvers: Option<Vec<String>>,
+    pub quorum: Option<NonZeroUsize>,
+    pub window: Option<Length>,
+    pub limit: Option<String>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Mode {
+    Refuse,
+    Wait,
+    Delay,
+    Release,
+}
+
+/// A length of time.
+#[derive(Clone, Copy)]
+pub struct Length(pub Duration);
+
+impl<'de> Deserialize<'de> for Length {
+    fn deserialize<D: Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
+        from.deserialize_str(LengthVisitor)
+    }
+}
+
+struct LengthVisitor;
+
+impl de::Visitor<'_> for LengthVisitor {
+    type Value = Length;
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(r#"a duration with its unit, in quotes, such as "30m""#)
+    }
+
+    fn visit_str<E: de::Error>(self, text: &str) -> Result<Length, E> {
+        duration::parse(text).map(Length).map_err(E::custom)
+    }
+}

@@ -1,0 +1,180 @@
+//! `[kinds]` and `[defaults]`. A kind starts with the built-in settings, then takes those of
+//! `[defaults]`, then its own; each layer is checked under its own key.
+
+use std::num::NonZeroUsize;
+use std::path::Path;
+
+use indexmap::IndexMap;
+
+use super::channel::destination;
+use super::document::{Document, Fault, Key};
+use super::file::{self, File, Length};
+use super::people::People;
+use super::{Config, check_name, defined, effect, hours, inputs};
+use crate::gate::{EscalationStep, Hours, Inputs, Kind, Performer, duration};
+
+/// Where in the file a kind's `ttl` comes from.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum TtlOrigin {
+    Kind,
+    Defaults,
+    BuiltIn,
+}
+
+pub fn ttl_origins(file: &File) -> IndexMap<String, TtlOrigin> {
+    let origin = |kind: &file::Kind| match (kind.ttl, file.defaults.ttl) {
+        (Some(_), _) => TtlOrigin::Kind,
+        (None, Some(_)) => TtlOrigin::Defaults,
+        (None, None) => TtlOrigin::BuiltIn,
+    };
+    file.kinds.iter().map(|(name, kind)| (name.clone(), origin(kind))).collect()
+}
+
+pub fn build(
+    file: &File,
+    people: &People,
+    document: &Document,
+    folder: &Path,
+) -> Result<IndexMap<String, Kind>, Fault> {
+    let read_hours = |(name, written): (&String, _)| {
+        hours::build(written, &Key::of("hours").field(name)).map(|hours| (name.clone(), hours))
+    };
+    let hours = file.hours.iter().map(read_hours).collect::<Result<_, _>>()?;
+    let builder = Builder { file, people, hours, document, folder };
+    let defaults = builder.defaults()?;
+    let kinds = file.kinds.iter();
+    kinds.map(|(name, written)| Ok((name.clone(), builder.kind(name, written, &defaults)?))).collect()
+}
+
+struct Builder<'a> {
+    file: &'a File,
+    people: &'a People,
+    hours: IndexMap<String, Hours>,
+    document: &'a Document<'a>,
+    folder: &'a Path,
+}
+
+impl Builder<'_> {
+    fn defaults(&self) -> Result<Kind, Fault> {
+        let (written, key) = (&self.file.defaults, Key::of("defaults"));
+        for (setting, is_set) in [("inputs", written.inputs.is_some()), ("effect", written.effect.is_some())]
+        {
+            if is_set {
+                return Err(key.field(setting).fault("has no default; move it under [kinds.NAME]"));
+            }
+        }
+        self.overlay(Kind::named(""), written, &key)
+    }
+
+    fn kind(&self, name: &str, written: &file::Kind, defaults: &Kind) -> Result<Kind, Fault> {
+        let key = Key::of("kinds").field(name);
+        check_name(name, &key)?;
+        let mut kind = self.overlay(Kind { name: name.to_owned(), ..defaults.clone() }, written, &key)?;
+
+        // With an effect and no inputs table there is nothing for a requester to supply.
+        let specs = written.inputs.clone().or_else(|| written.effect.as_ref().map(|_| IndexMap::new()));
+        kind.inputs = specs.map_or(Inputs::Any, Inputs::Typed);
+        if let Some(heading) = &written.effect {
+            if written.performer.is_some_and(|performer| performer != Performer::Server) {
+                let problem = "the server performs a kind that has an effect; remove one or the other";
+                return Err(key.field("performer").fault(problem));
+            }
+            let key = key.field("effect");
+            kind.effect =
+                Some(effect::build(heading.r#type, &kind.inputs, &key, self.document, self.folder)?);
+            kind.performer = Performer::Server;
+        } else if kind.performer == Performer::Server {
+            let problem = format!("the server needs an effect to perform; add [kinds.{name}.effect]");
+            return Err(key.field("performer").fault(problem));
+        }
+        if kind.performer != Performer::Nobody {
+            if written.owners.as_ref().is_some_and(|owners| !owners.is_empty()) {
+                return Err(key
+                    .field("owners")
+                    .fault("is only for questions: agents never approve an action"));
+            }
+            kind.owners.clear();
+        }
+        inputs::check(&kind, &key.field("inputs"))?;
+        self.people.check_quorum(&kind.approvers, kind.quorum, &key)?;
+        Ok(kind)
+    }
+
+    fn overlay(&self, base: Kind, written: &file::Kind, key: &Key) -> Result<Kind, Fault> {
+        self.people.check_list(written.approvers.as_deref().unwrap_or_default(), &key.field("approvers"))?;
+        key.field("owners").each(written.owners.as_deref().unwrap_or_default(), |owner, key| {
+            defined(owner, "agents", &self.file.agents, key)
+        })?;
+        if written.via.as_ref().is_some_and(Vec::is_empty) {
+            return Err(key
+                .field("via")
+                .fault("is empty, so nobody could decide; leave it out to allow all"));
+        }
+        let channel = written.channel.as_ref().map(|channel| destination(channel, &key.field("channel")));
+        let hours =
+            written.hours.as_ref().map(|name| defined(name, "hours", &self.hours, &key.field("hours")));
+        let escalate = written.escalate.as_ref().map(|steps| self.steps(steps, &key.field("escalate")));
+        let length = |written: Option<Length>| written.map(|length| length.0);
+        Ok(Kind {
+            description: written.description.clone().or(base.description),
+            performer: written.performer.unwrap_or(base.performer),
+            approvers: written.approvers.clone().unwrap_or(base.approvers),
+            quorum: written.quorum.map_or(base.quorum, NonZeroUsize::get),
+            self_approval: written.self_approval.unwrap_or(base.self_approval),
+            via: written.via.clone().unwrap_or(base.via),
+            channel: channel.transpose()?.or(base.channel),
+            ttl: length(written.ttl).unwrap_or(base.ttl),
+            max_ttl: length(written.max_ttl).or(base.max_ttl),
+            hours: hours.transpose()?.cloned().or(base.hours),
+            escalate: escalate.transpose()?.unwrap_or(base.escalate),
+            start_within: length(written.start_within).unwrap_or(base.start_within),
+            finish_within: length(written.finish_within).unwrap_or(base.finish_within),
+            context_required: written.context_required.unwrap_or(base.context_required),
+            on_behalf_of_required: written.on_behalf_of_required.unwrap_or(base.on_behalf_of_required),
+            owners: written.owners.clone().unwrap_or(base.owners),
+            owner_ttl: length(written.owner_ttl).unwrap_or(base.owner_ttl),
+            ..base
+        })
+    }
+
+    fn steps(&self, written: &[file::Step], key: &Key) -> Result<Vec<EscalationStep>, Fault> {
+        if !written.is_sorted_by_key(|step| step.after.0) {
+            return Err(key.fault("each `after` counts from the opening, so list the steps earliest first"));
+        }
+        key.each(written, |step, key| {
+            self.people.check_list(&step.to, &key.field("to"))?;
+            let channel = step.channel.as_ref().map(|channel| destination(channel, &key.field("channel")));
+            Ok(EscalationStep { after: step.after.0, to: step.to.clone(), channel: channel.transpose()? })
+        })
+    }
+}
+
+/// Settings that are allowed but will not do what they seem to.
+pub fn doubts(config: &Config) -> Vec<Fault> {
+    let mut doubts = Vec::new();
+    for kind in config.kinds.values() {
+        let key = Key::of("kinds").field(&kind.name);
+        let longest = kind.ttl.max(kind.max_ttl.unwrap_or_default());
+        if let Some(step) = kind.escalate.iter().find(|step| step.after >= longest) {
+            let (after, ttl) = (duration::format(step.after), duration::format(longest));
+            let problem = format!("the step after {after} never fires: the gate expires after {ttl}");
+            doubts.push(key.field("escalate").fault(problem));
+        }
+        if kind.max_ttl.is_some_and(|most| most < kind.ttl) {
+            doubts.push(key.field("max_ttl").fault("is below ttl, which a request always gets"));
+        }
+        if !config.people.includes_acts_for(&kind.approvers) {
+            continue;
+        }
+        if !kind.self_approval && kind.performer != Performer::Nobody {
+            let problem = "the person whom an agent acts for may approve only with self_approval = true";
+            doubts.push(key.field("approvers").fault(problem));
+        }
+        let unpinned = config.agents.iter().filter(|(_, agent)| agent.acts_for.is_none());
+        for (name, _) in unpinned.filter(|(_, agent)| agent.kinds.contains(&kind.name)) {
+            let problem = format!("acts_for stands for nobody when {name} asks; set it in [agents.{name}]");
+            doubts.push(key.field("approvers").fault(problem));
+        }
+    }
+    doubts
+}

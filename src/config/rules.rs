@@ -1,0 +1,118 @@
+//! `[[rules]]`.
+
+use std::num::NonZeroUsize;
+
+use indexmap::IndexMap;
+
+use super::document::{Fault, Key};
+use super::people::People;
+use super::{Agent, defined, file};
+use crate::gate::{Kind, Limit, duration};
+use crate::policy::{Condition, Mode, Rule};
+
+const MOST_NAME_CHARACTERS: usize = 100;
+
+pub fn build(
+    written: &[file::Rule],
+    kinds: &IndexMap<String, Kind>,
+    agents: &IndexMap<String, Agent>,
+    people: &People,
+) -> Result<Vec<Rule>, Fault> {
+    Key::of("rules").each(written, |rule, key| {
+        let name = &rule.name;
+        if name.trim().is_empty()
+            || name.chars().count() > MOST_NAME_CHARACTERS
+            || name.contains(char::is_control)
+        {
+            return Err(key.field("name").fault(format!("must be 1 to {MOST_NAME_CHARACTERS} characters")));
+        }
+        if written.iter().filter(|other| other.name == *name).count() > 1 {
+            let problem = format!("two rules are called {name}; the record needs to tell them apart");
+            return Err(key.field("name").fault(problem));
+        }
+        build_one(rule, kinds, agents, people, key).map_err(|fault| fault.in_rule(name))
+    })
+}
+
+fn build_one(
+    written: &file::Rule,
+    kinds: &IndexMap<String, Kind>,
+    agents: &IndexMap<String, Agent>,
+    people: &People,
+    key: &Key,
+) -> Result<Rule, Fault> {
+    let when = written.when.as_deref().map(Condition::compile).transpose();
+    let rule = Rule {
+        name: written.name.clone(),
+        kinds: selection(written.kinds.as_deref(), "kinds", kinds, key)?,
+        agents: selection(written.agents.as_deref(), "agents", agents, key)?,
+        when: when.map_err(|why| key.field("when").fault(why))?,
+        mode: mode(written, key)?,
+        reason: written.reason.clone().filter(|reason| !reason.trim().is_empty()),
+    };
+
+    let may_open = |kind: &Kind| {
+        let mut selected = rule.agents.iter().filter_map(|name| agents.get(name));
+        rule.agents.is_empty() || selected.any(|agent| agent.kinds.contains(&kind.name))
+    };
+    let is_met = |kind: &&Kind| rule.kinds.contains(&kind.name) || (rule.kinds.is_empty() && may_open(kind));
+    let met: Vec<_> = kinds.values().filter(is_met).collect();
+    rule.check(&met).map_err(|why| key.field("when").fault(why))?;
+
+    people.check_list(written.approvers.as_deref().unwrap_or_default(), &key.field("approvers"))?;
+    for requirement in met.iter().filter_map(|kind| rule.requirement(kind)) {
+        people.check_quorum(&requirement.approvers, requirement.quorum, key)?;
+    }
+    Ok(rule)
+}
+
+fn selection<T>(
+    written: Option<&[String]>,
+    section: &str,
+    table: &IndexMap<String, T>,
+    rule: &Key,
+) -> Result<Vec<String>, Fault> {
+    let key = rule.field(section);
+    match written {
+        None => Ok(Vec::new()),
+        Some([]) => Err(key.fault("the list is empty; leave the key out to select all")),
+        Some(names) => key.each(names, |name, key| defined(name, section, table, key).map(|_| name.clone())),
+    }
+}
+
+fn mode(written: &file::Rule, key: &Key) -> Result<Mode, Fault> {
+    use file::Mode::{Delay, Refuse, Release, Wait};
+    let misplaced = [
+        ("approvers", written.approvers.is_some() && written.mode != Wait, "wait"),
+        ("quorum", written.quorum.is_some() && written.mode != Wait, "wait"),
+        ("window", written.window.is_some() && written.mode != Delay, "delay"),
+        ("limit", written.limit.is_some() && matches!(written.mode, Refuse | Wait), "release or delay"),
+    ];
+    if let Some((setting, _, modes)) = misplaced.into_iter().find(|(_, is_misplaced, _)| *is_misplaced) {
+        return Err(key.field(setting).fault(format!("{setting} is only for the mode {modes}")));
+    }
+    let limit = written.limit.as_ref().map(|limit| {
+        let fault = || format!("{limit:?} is not a limit; write a count and a duration, such as 20/1h");
+        parse_limit(&written.name, limit).ok_or_else(|| key.field("limit").fault(fault()))
+    });
+    let limit = limit.transpose()?;
+    match (written.mode, written.window) {
+        (Refuse, _) => Ok(Mode::Refuse),
+        (Wait, _) => Ok(Mode::Wait {
+            approvers: written.approvers.clone().unwrap_or_default(),
+            quorum: written.quorum.map(NonZeroUsize::get),
+        }),
+        (Delay, Some(window)) => Ok(Mode::Delay { window: window.0, limit }),
+        (Delay, None) => Err(key.field("mode").fault(r#"delay needs a window, such as window = "10m""#)),
+        (Release, _) => Ok(Mode::Release { limit }),
+    }
+}
+
+/// Reads `20/1h`, or `20/hour`.
+fn parse_limit(rule: &str, written: &str) -> Option<Limit> {
+    let (count, per) = written.split_once('/')?;
+    let count: NonZeroUsize = count.trim().parse().ok()?;
+    let one = if per.trim().starts_with(char::is_alphabetic) { "1" } else { "" };
+    let per = duration::parse(&format!("{one}{per}")).ok()?;
+    Some(Limit { rule: rule.to_owned(), count: count.get(), per })
+}

@@ -1,0 +1,111 @@
+//! The admins' page: how each kind is decided, TTLs, and messages that did not get through.
+
+use axum::extract::{RawQuery, State};
+use axum::response::{IntoResponse, Redirect, Response};
+use maud::{Markup, html};
+
+use super::charts;
+use super::layout::{self, Failure, Tab};
+use super::parts::{self, Text};
+use super::session::{Fields, Posted, Visitor};
+use crate::service::Service;
+use crate::store::{FailedDelivery, Task};
+use crate::wire::{KindView, TtlSource};
+
+const PERIODS: [u16; 3] = [7, 30, 90];
+const USUAL_PERIOD: u16 = 30;
+
+pub async fn show(
+    State(service): State<Service>,
+    visitor: Visitor,
+    query: RawQuery,
+) -> Result<Response, Failure> {
+    page(&service, &visitor, &Fields::in_query(&query), None).await
+}
+
+pub async fn set_ttl(
+    State(service): State<Service>,
+    Posted(visitor, fields): Posted,
+) -> Result<Response, Failure> {
+    let ttl = fields.get("reset").is_none().then(|| fields.get("ttl").unwrap_or_default());
+    match service.set_ttl(&visitor.caller, fields.get("kind").unwrap_or_default(), ttl).await {
+        Ok(_) => Ok(Redirect::to("admin#ttls").into_response()),
+        Err(error) => {
+            let failure = Failure::from(error);
+            Ok((failure.status, page(&service, &visitor, &fields, Some(&failure)).await?).into_response())
+        }
+    }
+}
+
+async fn page(
+    service: &Service,
+    visitor: &Visitor,
+    fields: &Fields,
+    refused: Option<&Failure>,
+) -> Result<Response, Failure> {
+    let days = fields.get("days").and_then(|days| days.parse().ok()).filter(|days| PERIODS.contains(days));
+    let days = days.unwrap_or(USUAL_PERIOD);
+    let oversight = service.oversight(&visitor.caller, days).await?;
+    let kinds = service.kinds(&visitor.caller).await?;
+    let content = html! {
+        div.spread {
+            h1 { "How gates are decided" }
+            nav aria-label="Period" {
+                @for period in PERIODS {
+                    a href={ "admin?days=" (period) } aria-current=[(period == days).then_some("true")] { (period) " days" }
+                }
+            }
+        }
+        @for (kind, record) in &oversight.kinds { (charts::record(kind, record, oversight.since)) }
+        @if oversight.kinds.is_empty() { p.card.empty { "No gate was opened in this period." } }
+
+        h2 #ttls .section { "TTLs" }
+        p.meta { "How long a new gate waits for a decision. Gates that are open keep their deadlines." }
+        @if let Some(failure) = refused { (failure.banner()) }
+        div.card.rows {
+            @for kind in &kinds {
+                @let is_refused = refused.is_some() && fields.get("kind") == Some(&kind.name);
+                (ttl_form(visitor, kind, fields.get("ttl").filter(|_| is_refused)))
+            }
+        }
+
+        h2.section { "Failed deliveries" }
+        (failed_deliveries(&oversight.failed_deliveries))
+    };
+    Ok(layout::page(visitor, Some(Tab::Admin), "Admin", &content))
+}
+
+fn ttl_form(visitor: &Visitor, kind: &KindView, mistyped: Option<&str>) -> Markup {
+    html! {
+        form.ttl method="post" action="admin" {
+            (visitor.csrf_field())
+            input type="hidden" name="kind" value=(kind.name);
+            span { span.title { (kind.name) } " " span.meta { (kind.ttl_source) } }
+            input name="ttl" value=(mistyped.unwrap_or(&kind.ttl)) aria-label={ "TTL of " (kind.name) } required
+                aria-invalid=[mistyped.map(|_| "true")] autofocus[mistyped.is_some()];
+            button { "Save" }
+            button.quiet name="reset" formnovalidate disabled[kind.ttl_source != TtlSource::Admin] { "Reset" }
+        }
+    }
+}
+
+fn failed_deliveries(failures: &[FailedDelivery]) -> Markup {
+    if failures.is_empty() {
+        return html! { p.card.empty { "No card, reply or webhook has failed in this period." } };
+    }
+    html! {
+        ul.card.rows {
+            @for FailedDelivery { gate, error, at, retrying } in failures {
+                li { a href=(parts::address_of(gate)) {
+                    span { (Text(error)) }
+                    @if retrying.is_some() { span.badge.warn { "Retrying" } } @else { span.badge.bad { "Failed" } }
+                    span.meta { (gate) " · " (parts::time(*at)) }
+                    @if let Some((task, failures)) = retrying {
+                        @let what = if matches!(task, Task::Slack(_)) { "to Slack" } else { "webhook" };
+                        span.meta.last { (what) " · " (parts::count(*failures, "attempt")) }
+                    }
+                } }
+            }
+        }
+    }
+}

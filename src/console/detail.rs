@@ -1,0 +1,144 @@
+//! A gate's page: the exact action first, then the means to decide, then the record.
+
+use axum::extract::{Path, RawQuery, State};
+use axum::response::Response;
+use maud::{Markup, html};
+
+use super::controls::Controls;
+use super::layout::{self, Failure};
+use super::parts::{self, Text};
+use super::session::{Fields, Visitor};
+use super::{diff, standing, timeline};
+use crate::gate::{Attachment, Gate, GateId, Performer};
+use crate::service::{self, Service};
+
+/// Attachments are on the page while they fit in this. Each of the rest has a page of its own.
+const MOST_ATTACHED_BYTES: usize = 64 * 1024;
+
+/// A form that was turned down, to be shown again with what was typed in it.
+pub struct Refused {
+    pub failure: Failure,
+    pub fields: Fields,
+    /// The name of the field at fault.
+    pub field: Option<String>,
+}
+
+pub async fn show(
+    State(service): State<Service>,
+    visitor: Visitor,
+    Path(id): Path<GateId>,
+) -> Result<Response, Failure> {
+    Ok(page(&service, &visitor, &id, None).await?)
+}
+
+pub async fn page(
+    service: &Service,
+    visitor: &Visitor,
+    id: &GateId,
+    refused: Option<&Refused>,
+) -> service::Result<Response> {
+    let gate = &service.gate(&visitor.caller, id).await?;
+    let events = service.events(&visitor.caller, id).await?;
+    let attachments = attachments(service, visitor, gate).await?;
+    let (config, now) = (service.config(), service.now().await?);
+    let mut involved: Vec<_> = gate.on_behalf_of.iter().collect();
+    involved.extend(events.iter().map(|event| &event.actor).chain(&gate.barred));
+    let slack_names = service.slack_names(involved, now).await;
+    let controls = Controls::new(service, &config, visitor, gate, refused).await;
+    // While there is a digest to approve, the script leaves this part as the reader saw it.
+    let digest = gate.state.waiting().map(|_| &gate.revision.digest);
+
+    let content = html! {
+        header #heading .heading data-live {
+            p.meta { (parts::badge(gate.status())) " " (gate.kind) " · asked by " (gate.requester) }
+            h1 { (Text(&gate.title)) }
+        }
+        @if let Some(refused) = refused { (refused.failure.banner()) }
+        div.columns {
+            div {
+                div #standing data-live aria-live="polite" { (standing::news(gate, now)) }
+                div #request data-live data-digest=[digest] data-touched[refused.is_some()] {
+                    div.card.stack {
+                        (action(gate))
+                        (diff::changes(gate))
+                        (reasons(gate))
+                        (attachments)
+                        (controls.decision())
+                    }
+                }
+                div #finding data-live { (controls.finding()) }
+            }
+            aside {
+                div #facts data-live { (standing::facts(gate, &slack_names, now)) }
+                div #housekeeping data-live { (controls.housekeeping()) }
+                div #timeline data-live { (timeline::timeline(&events)) }
+            }
+        }
+    };
+    Ok(layout::page(visitor, None, &gate.title, &content))
+}
+
+fn action(gate: &Gate) -> Markup {
+    let caption = match (gate.performer, gate.state.waiting()) {
+        (Performer::Nobody, _) => "About",
+        (_, None) => "The action",
+        (Performer::Server, _) => "On approval, signoff does exactly this",
+        (Performer::Requester, _) => "On approval, the requester may do this",
+    };
+    html! {
+        @if let Some(action) = &gate.revision.action {
+            section.action { h2 { (caption) } (parts::verbatim(action)) }
+        }
+    }
+}
+
+fn reasons(gate: &Gate) -> Markup {
+    html! {
+        @if gate.context.is_some() || gate.context_omitted || !gate.reasons.is_empty() {
+            section {
+                h2 { "Why" }
+                @if let Some(context) = &gate.context { p.prose { (Text(context)) } }
+                @if gate.context_omitted {
+                    p.meta { "The requester gave more context than a gate can hold, and some was left out." }
+                }
+                @for reason in &gate.reasons {
+                    p.rule { "Rule " code { (reason.rule) } ": " (Text(&reason.text)) }
+                }
+            }
+        }
+    }
+}
+
+async fn attachments(service: &Service, visitor: &Visitor, gate: &Gate) -> service::Result<Markup> {
+    let mut room = MOST_ATTACHED_BYTES;
+    let mut sections = Vec::new();
+    for Attachment { name, bytes, .. } in &gate.attachments {
+        let body = if let Some(left) = room.checked_sub(*bytes) {
+            room = left;
+            parts::verbatim(&service.attachment(&visitor.caller, &gate.id, name).await?)
+        } else {
+            let address = parts::address_with("attachment", [("gate", gate.id.as_str()), ("name", name)]);
+            html! { p { a href=(address) { "Read all " (bytes.div_ceil(1024)) " KiB of " (Text(name)) } } }
+        };
+        sections.push(html! { section { h2 { "Attached: " code { (Text(name)) } } (body) } });
+    }
+    Ok(html! { @for section in sections { (section) } })
+}
+
+pub async fn attachment(
+    State(service): State<Service>,
+    visitor: Visitor,
+    query: RawQuery,
+) -> Result<Response, Failure> {
+    let fields = Fields::in_query(&query);
+    let (id, name) = (fields.get("gate").unwrap_or_default().into(), fields.get("name").unwrap_or_default());
+    let text = service.attachment(&visitor.caller, &id, name).await?;
+    let content = html! {
+        header.heading {
+            p.meta { a href=(parts::address_of(&id)) { "Back to the gate" } }
+            h1 { (Text(name)) }
+        }
+        (parts::verbatim(&text))
+    };
+    Ok(layout::page(&visitor, None, name, &content))
+}

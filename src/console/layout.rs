@@ -1,0 +1,133 @@
+//! The frame around every page, and the page that a failure becomes.
+
+use axum::http::{StatusCode, header};
+use axum::response::{Html, IntoResponse, Response};
+use maud::{DOCTYPE, Markup, html};
+
+use super::parts::Text;
+use super::session::Visitor;
+use crate::gate::sha256_hex;
+use crate::service::Error;
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Tab {
+    Queue,
+    History,
+    Admin,
+}
+
+pub fn page(visitor: &Visitor, tab: Option<Tab>, title: &str, content: &Markup) -> Response {
+    let link = |to: Tab, href: &str, label: &str| {
+        html! { a href=(href) aria-current=[(tab == Some(to)).then_some("page")] { (label) } }
+    };
+    let body = html! {
+        a.skip href="#main" { "Skip to the content" }
+        header.bar {
+            a.brand href="./" { img src="icon.svg" alt="" width="22" height="22"; span { "signoff" } }
+            nav aria-label="Pages" {
+                (link(Tab::Queue, "./", "Queue"))
+                (link(Tab::History, "history", "History"))
+                @if visitor.is_admin { (link(Tab::Admin, "admin", "Admin")) }
+            }
+            form method="post" action="sign-out" {
+                (visitor.csrf_field())
+                span.who { (visitor.caller.actor) }
+                button.quiet { "Sign out" }
+            }
+        }
+        main #main {
+            p #offline .banner.warn role="status" hidden { "signoff cannot be reached, so this page may be out of date." }
+            (content)
+        }
+    };
+    document(title, &body)
+}
+
+/// A page of a few words, for someone who may not be signed in.
+pub fn notice(title: &str, content: &Markup) -> Response {
+    let body = html! {
+        main.notice.card {
+            img src="icon.svg" alt="" width="40" height="40";
+            h1 { (title) }
+            (content)
+        }
+    };
+    document(title, &body)
+}
+
+fn document(title: &str, body: &Markup) -> Response {
+    let page = html! {
+        (DOCTYPE)
+        html lang="en" {
+            head {
+                meta charset="utf-8";
+                meta name="viewport" content="width=device-width, initial-scale=1";
+                title { (Text(title)) " · signoff" }
+                link rel="icon" href="icon.svg";
+                link rel="stylesheet" href="console.css";
+                script type="module" src="console.js" {}
+            }
+            body { (body) }
+        }
+    };
+    // Weak from the start, since a proxy that compresses would make it so.
+    let version = format!("W/\"{}\"", sha256_hex(&page.0));
+    ([(header::ETAG, version)], Html(page.0)).into_response()
+}
+
+/// Why a request did nothing, in words for whoever made it.
+pub struct Failure {
+    pub status: StatusCode,
+    pub message: String,
+}
+
+impl Failure {
+    pub fn new(status: StatusCode, message: impl Into<String>) -> Self {
+        Self { status, message: message.into() }
+    }
+
+    pub fn forged() -> Self {
+        let message = "This form did not come from a page of your present session, so nothing was changed. \
+                       Reload the page and try again.";
+        Self::new(StatusCode::FORBIDDEN, message)
+    }
+
+    /// For the top of the page whose form was refused.
+    pub fn banner(&self) -> Markup {
+        html! { p.banner.bad role="alert" { (Text(&self.message)) } }
+    }
+}
+
+impl From<Error> for Failure {
+    fn from(error: Error) -> Self {
+        let status = error.http_status();
+        if status.is_server_error() {
+            tracing::error!(error = error.for_the_log(), "a console request failed");
+        }
+        match error {
+            Error::Unauthenticated => Self::new(status, "You are not signed in."),
+            other => Self::new(status, other.to_string()),
+        }
+    }
+}
+
+impl IntoResponse for Failure {
+    fn into_response(self) -> Response {
+        let needs_link = self.status == StatusCode::UNAUTHORIZED;
+        let title = match self.status {
+            _ if needs_link => "Sign in to signoff",
+            StatusCode::NOT_FOUND => "Not found",
+            StatusCode::FORBIDDEN => "Not allowed",
+            _ => "That did not work",
+        };
+        let content = html! {
+            p { (Text(&self.message)) }
+            @if needs_link {
+                p { "For a link, type " code { "/signoff login" } " in Slack, or run " code { "signoff ui" } " in a terminal." }
+            } @else {
+                p { a href="./" { "Back to the queue" } }
+            }
+        };
+        (self.status, notice(title, &content)).into_response()
+    }
+}

@@ -1,0 +1,90 @@
+//! Small pieces that several pages use.
+
+use std::time::Duration;
+
+use jiff::Timestamp;
+use maud::{Markup, Render, html};
+
+use crate::gate::{Actor, GateId, Status, duration, visible};
+
+/// Words that are not ours: escaped like all text, and with hidden characters spelt out.
+pub struct Text<'a>(pub &'a str);
+
+impl Render for Text<'_> {
+    fn render_to(&self, buffer: &mut String) {
+        visible(self.0).render_to(buffer);
+    }
+}
+
+/// Text in a box, whole and exactly as written. HTML drops a line feed that comes first in a `pre`.
+pub fn verbatim(text: &str) -> Markup {
+    html! { pre { "\n" (Text(text)) } }
+}
+
+/// `./` keeps whatever an id holds from being read as a scheme.
+pub fn address_of(gate: &GateId) -> String {
+    format!("./{}", percent_encoding::utf8_percent_encode(gate.as_str(), SEGMENT))
+}
+
+const SEGMENT: &percent_encoding::AsciiSet = &percent_encoding::NON_ALPHANUMERIC.remove(b'_');
+
+pub fn address_with<'a>(page: &str, query: impl IntoIterator<Item = (&'a str, &'a str)>) -> String {
+    format!("{page}?{}", form_urlencoded::Serializer::new(String::new()).extend_pairs(query).finish())
+}
+
+/// A state's name for people, and the class that colours it.
+pub fn describe(status: Status) -> (&'static str, &'static str) {
+    match status {
+        Status::Pending => ("Waiting", "warn"),
+        Status::Answered => ("Answered", "good"),
+        Status::Rejected => ("Rejected", "bad"),
+        Status::Expired => ("Expired", "plain"),
+        Status::Withdrawn => ("Withdrawn", "plain"),
+        Status::Superseded => ("Superseded", "plain"),
+        Status::Approved => ("Approved", "busy"),
+        Status::Running => ("Running", "busy"),
+        Status::Succeeded => ("Succeeded", "good"),
+        Status::Failed => ("Failed", "bad"),
+        Status::NotRun => ("Not run", "plain"),
+        Status::Unknown => ("Outcome unknown", "warn"),
+    }
+}
+
+pub fn badge(status: Status) -> Markup {
+    let (label, tone) = describe(status);
+    html! { span.badge.(tone) { (label) } }
+}
+
+/// In UTC, until the script puts it in the reader's zone.
+pub fn time(at: Timestamp) -> Markup {
+    html! { time datetime=(format!("{at:.0}")) { (at.strftime("%-d %b %Y, %H:%M UTC")) } }
+}
+
+/// A length of time in its two largest units.
+pub fn roughly(length: Duration) -> String {
+    let exact = duration::format(Duration::from_secs(length.as_secs()));
+    exact.split(' ').take(2).collect::<Vec<_>>().join(" ")
+}
+
+/// To the minute, so that a live page does not change every second.
+pub fn time_left(until: Timestamp, now: Timestamp) -> String {
+    match until.duration_since(now).as_mins().try_into() {
+        Ok(minutes @ 1..) => roughly(Duration::from_mins(minutes)),
+        _ => "under a minute".to_owned(),
+    }
+}
+
+pub fn names<'a>(actors: impl IntoIterator<Item = &'a Actor>) -> String {
+    actors.into_iter().map(Actor::to_string).collect::<Vec<_>>().join(" and ")
+}
+
+pub fn count(number: usize, noun: &str) -> String {
+    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
+}
+
+/// The options of a `select`, as pairs of value and label.
+pub fn options<'a>(choices: impl IntoIterator<Item = (&'a str, &'a str)>, chosen: &str) -> Markup {
+    html! {
+        @for (value, label) in choices { option value=(value) selected[value == chosen] { (Text(label)) } }
+    }
+}

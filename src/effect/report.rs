@@ -1,0 +1,102 @@
+//! What came of an attempt: a sender's [`Finding`], and the [`Report`] that is safe to keep.
+
+use std::fmt::Display;
+
+use jiff::Timestamp;
+
+use super::Revealed;
+use crate::gate::{Ending, Outcome};
+
+/// How much of a response is kept, in bytes.
+pub const OUTPUT_LIMIT: usize = 64 * 1024;
+
+/// What to tell people whenever the ending is `unknown`.
+const FIND_OUT: &str = "It may or may not have happened: check before asking again.";
+
+/// `summary` and `error` go to channels, so they never hold a URL, an input or the target's words.
+/// Those belong in `output`.
+pub struct Finding {
+    ending: Ending,
+    summary: String,
+    status: Option<i32>,
+    output: Captured,
+    error: Option<String>,
+}
+
+impl Finding {
+    pub fn succeeded(summary: impl Into<String>) -> Self {
+        Self::new(Ending::Succeeded, summary.into(), None)
+    }
+
+    pub fn failed(summary: impl Into<String>, error: impl Into<String>) -> Self {
+        Self::new(Ending::Failed, summary.into(), Some(error.into()))
+    }
+
+    pub fn not_run(summary: impl Into<String>, error: impl Into<String>) -> Self {
+        Self::new(Ending::NotRun, summary.into(), Some(error.into()))
+    }
+
+    pub fn unknown(summary: impl Into<String>, cause: impl Display) -> Self {
+        Self::new(Ending::Unknown, summary.into(), Some(format!("{cause} {FIND_OUT}")))
+    }
+
+    fn new(ending: Ending, summary: String, error: Option<String>) -> Self {
+        Self { ending, summary, status: None, output: Captured::default(), error }
+    }
+
+    pub fn with_status(self, status: impl Into<i32>) -> Self {
+        Self { status: Some(status.into()), ..self }
+    }
+
+    pub fn with_output(self, output: impl Into<Captured>) -> Self {
+        Self { output: output.into(), ..self }
+    }
+
+    pub fn scrubbed(self, secrets: &Revealed) -> Report {
+        let Captured { mut bytes, is_cut } = self.output;
+        let is_cut = is_cut || bytes.len() > OUTPUT_LIMIT;
+        bytes.truncate(OUTPUT_LIMIT);
+        let text = String::from_utf8_lossy(&bytes);
+        let mut output = secrets.scrub(if is_cut { secrets.without_cut_secret(&text) } else { &text });
+        output.truncate(output.floor_char_boundary(OUTPUT_LIMIT));
+        Report(Outcome {
+            status: self.status,
+            output: Some(output).filter(|output| !output.is_empty()),
+            error: self.error.map(|error| secrets.scrub(&error)),
+            ..Outcome::new(self.ending, self.summary, Timestamp::UNIX_EPOCH)
+        })
+    }
+}
+
+/// An outcome that holds no secret, and lacks only its time.
+#[derive(Clone, Debug)]
+pub struct Report(Outcome);
+
+impl Report {
+    pub fn at(&self, now: Timestamp) -> Outcome {
+        Outcome { at: now, ..self.0.clone() }
+    }
+}
+
+/// The start of a response.
+#[derive(Default)]
+pub struct Captured {
+    pub bytes: Vec<u8>,
+    /// Whether more was sent, or might have been.
+    pub is_cut: bool,
+}
+
+impl Captured {
+    /// Keeps as much of `chunk` as fits within `limit` bytes in all.
+    pub fn push(&mut self, chunk: &[u8], limit: usize) {
+        let room = limit.saturating_sub(self.bytes.len());
+        self.bytes.extend_from_slice(chunk.get(..room).unwrap_or(chunk));
+        self.is_cut |= chunk.len() > room;
+    }
+}
+
+impl From<String> for Captured {
+    fn from(whole: String) -> Self {
+        Self { bytes: whole.into_bytes(), is_cut: false }
+    }
+}

@@ -1,0 +1,44 @@
+//! The pure core: what a gate is, and every way in which it can change.
+//!
+//! Nothing here reads a clock, a database or a socket. [`draft`] checks a request and builds its
+//! action; [`step`] takes a gate and a [`Command`] and returns the next gate with its events and
+//! outbox jobs, or a [`Refusal`]. Ids, time and memberships are passed in, so the whole life cycle
+//! can be simulated.
+
+mod actor;
+mod delivery;
+mod draft;
+pub mod duration;
+mod edit;
+pub mod effect;
+mod event;
+mod hours;
+mod input;
+mod kind;
+mod model;
+mod number;
+mod question;
+mod refusal;
+mod revision;
+mod ruling;
+pub mod spelling;
+mod state;
+mod step;
+mod visible;
+
+pub use actor::{Actor, ActorType, Caller, Via};
+pub use delivery::{Card, Delivery, DeliveryState, Destination, Job, MessageRef, NoticeCause, ScheduledJob};
+pub use draft::{AttachedText, Request, draft};
+pub use edit::InputChange;
+pub use event::{Event, EventType, Notice};
+pub use hours::Hours;
+pub use input::{Input, InputError, InputSpec, InputType, Inputs};
+pub use kind::{EscalationStep, Kind, Performer};
+pub use model::{Attachment, Escalation, Gate, GateId, Reason, Requirement, Vote};
+pub use question::{Answer, Answers, Choice, GivenAnswer, Presentation, Question};
+pub use refusal::Refusal;
+pub use revision::{Revision, sha256_hex};
+pub use ruling::{Census, Course, Limit, PAUSE_AFTER_REJECTION, Rulebook, Ruling};
+pub use state::{Claim, Decision, Ending, Outcome, State, Status, Verdict, Waiting, Window};
+pub use step::{Ballot, Change, Claimant, Command, Roster, Shown, step};
+pub use visible::visible;

@@ -1,0 +1,223 @@
+//! From a request to a gate that is ready to open: everything checked, the action built in full.
+
+use std::collections::HashSet;
+use std::time::Duration;
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+use super::{
+    Actor, Attachment, Caller, Delivery, Escalation, Gate, GateId, Input, Kind, MessageRef, Performer,
+    Question, Refusal, Requirement, Revision, State, Waiting, duration, question, sha256_hex,
+};
+
+const MOST_TITLE_CHARACTERS: usize = 300;
+const MOST_SUBJECT_BYTES: usize = 500;
+const CONTEXT_BUDGET: usize = 8 * 1024;
+const MOST_ATTACHMENTS: usize = 20;
+const MOST_ATTACHED_BYTES: usize = 5 * 1024 * 1024;
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct AttachedText {
+    pub name: String,
+    pub text: String,
+}
+
+/// A request to open a gate, with its people already resolved.
+#[derive(Clone, Debug)]
+pub struct Request<'a> {
+    pub id: GateId,
+    pub salt: String,
+    pub caller: &'a Caller,
+    pub title: String,
+    pub context: Option<String>,
+    pub subject: Option<String>,
+    pub input: Input,
+    pub questions: Vec<Question>,
+    pub attachments: &'a [AttachedText],
+    pub on_behalf_of: Option<Actor>,
+    pub acts_for: Option<Actor>,
+    pub barred: Vec<Actor>,
+    pub owner: Option<String>,
+    pub thread: Option<MessageRef>,
+    /// What the requester asks for.
+    pub ttl: Option<Duration>,
+    /// The kind's TTL now in force, which an admin may have changed.
+    pub standard_ttl: Duration,
+    pub slack_is_on: bool,
+}
+
+/// The gate that `request` describes, at version 0. [`Command::Open`](super::Command) opens it.
+pub fn draft(mut request: Request, kind: &Kind, now: Timestamp) -> Result<Gate, Refusal> {
+    request.context = request.context.filter(|context| !context.trim().is_empty());
+    request.subject = request.subject.filter(|subject| !subject.is_empty());
+    check_wording(&request, kind)?;
+    check_parties(&request, kind)?;
+    let context_omitted = fit_contexts(&mut request.context, &mut request.questions);
+    question::check_questions(&request.questions)?;
+    let attachments = describe(request.attachments)?;
+    let expires_at = deadline(&request, kind, now)?;
+    let input = kind.inputs.check(request.input).map_err(|error| match error.field.is_empty() {
+        true => Refusal::TooLarge(error.to_string()),
+        false => error.into(),
+    })?;
+
+    let escalations = kind.escalate.iter().filter_map(|step| {
+        let at = kind.after(now, step.after).filter(|at| *at < expires_at)?;
+        Some(Escalation { at, to: step.to.clone(), channel: step.channel.clone() })
+    });
+    let no_channel = || format!("The kind {} has no channel. Set one there or in [defaults].", kind.name);
+    let mut gate = Gate {
+        id: request.id,
+        version: 0,
+        face: 0,
+        kind: kind.name.clone(),
+        title: request.title,
+        context: request.context,
+        context_omitted,
+        subject: request.subject,
+        requester: request.caller.actor.clone(),
+        opened_with: request.caller.token.clone(),
+        on_behalf_of: request.on_behalf_of.or_else(|| request.acts_for.clone()),
+        acts_for: request.acts_for,
+        barred: request.barred,
+        owner: request.owner,
+        performer: kind.performer,
+        proposed_input: input.clone(),
+        private_inputs: kind.inputs.private().cloned().collect(),
+        revision: Revision::default(),
+        salt: request.salt,
+        questions: request.questions,
+        attachments,
+        requirements: vec![Requirement {
+            approvers: kind.approvers.clone(),
+            quorum: kind.quorum,
+            rule: None,
+        }],
+        votes: Vec::new(),
+        reasons: Vec::new(),
+        opened_at: now,
+        expires_at,
+        escalations: escalations.collect(),
+        escalated: 0,
+        start_within: kind.start_within,
+        finish_within: kind.finish_within,
+        state: State::Pending(Waiting::default()),
+        delivery: Delivery {
+            route: kind.channel.clone().filter(|_| request.slack_is_on),
+            thread: request.thread,
+            error: (request.slack_is_on && kind.channel.is_none()).then(no_channel),
+            ..Delivery::default()
+        },
+    };
+    (gate.revision, _) = gate.build(kind, input)?;
+    Ok(gate)
+}
+
+fn check_wording(request: &Request, kind: &Kind) -> Result<(), Refusal> {
+    if request.title.trim().is_empty() {
+        return Err(Refusal::invalid("title", "is empty; say in one line what is being asked"));
+    }
+    if request.title.chars().count() > MOST_TITLE_CHARACTERS {
+        let problem =
+            format!("is over the limit of {MOST_TITLE_CHARACTERS} characters; move the rest to context");
+        return Err(Refusal::invalid("title", problem));
+    }
+    let is_unfit =
+        |subject: &String| subject.len() > MOST_SUBJECT_BYTES || subject.contains(char::is_control);
+    if request.subject.as_ref().is_some_and(is_unfit) {
+        return Err(Refusal::invalid(
+            "subject",
+            format!("must be one line of at most {MOST_SUBJECT_BYTES} bytes"),
+        ));
+    }
+    if request.context.is_none() && kind.context_required && request.owner.is_none() {
+        return Err(Refusal::ContextRequired);
+    }
+    if !request.questions.is_empty() && kind.performer != Performer::Nobody {
+        return Err(Refusal::invalid(
+            "questions",
+            "cannot go with an action; ask them in a gate of their own",
+        ));
+    }
+    Ok(())
+}
+
+fn check_parties(request: &Request, kind: &Kind) -> Result<(), Refusal> {
+    match (&request.on_behalf_of, &request.acts_for) {
+        (Some(claimed), Some(pinned)) if !claimed.is(pinned) => {
+            return Err(Refusal::Forbidden(format!(
+                "This agent acts only for {pinned}. Leave on_behalf_of out."
+            )));
+        }
+        (None, None) if kind.on_behalf_of_required => {
+            return Err(Refusal::invalid(
+                "on_behalf_of",
+                "is required for this kind; name who wants this done",
+            ));
+        }
+        _ => {}
+    }
+    let problem = match &request.owner {
+        None => return Ok(()),
+        Some(_) if kind.performer != Performer::Nobody => "is only for questions; people decide actions",
+        Some(owner) if Actor::agent(owner).is(&request.caller.actor) => {
+            "must be another agent than the requester"
+        }
+        Some(owner) if !kind.owners.contains(owner) => "is not among this kind's owners",
+        Some(_) => return Ok(()),
+    };
+    Err(Refusal::invalid("owner", problem))
+}
+
+/// Leaves out whole contexts, the last question's first and the main one last, until the rest fit.
+fn fit_contexts(main: &mut Option<String>, questions: &mut [Question]) -> bool {
+    let contexts: Vec<_> =
+        questions.iter_mut().rev().map(|question| &mut question.context).chain([main]).collect();
+    let whole: usize = contexts.iter().filter_map(|context| context.as_ref()).map(String::len).sum();
+    let mut kept = whole;
+    for context in contexts {
+        if kept > CONTEXT_BUDGET {
+            kept -= context.take().map_or(0, |dropped| dropped.len());
+        }
+    }
+    kept < whole
+}
+
+fn describe(attachments: &[AttachedText]) -> Result<Vec<Attachment>, Refusal> {
+    let bytes: usize = attachments.iter().map(|attachment| attachment.text.len()).sum();
+    if bytes > MOST_ATTACHED_BYTES || attachments.len() > MOST_ATTACHMENTS {
+        let limit = format!("attachments are over the limit of 5 MiB in {MOST_ATTACHMENTS} files");
+        return Err(Refusal::TooLarge(limit));
+    }
+    let mut names = HashSet::new();
+    let describe_one = |(index, AttachedText { name, text }): (usize, &AttachedText)| {
+        let is_plain = |c: char| c.is_alphanumeric() || " ._-+()".contains(c);
+        let problem =
+            if name.len() > 200 || !name.contains(char::is_alphanumeric) || !name.chars().all(is_plain) {
+                "needs a plain file name, such as plan.txt"
+            } else if !names.insert(name.clone()) {
+                "repeats a name"
+            } else if text.is_empty() || text.contains('\0') {
+                "must be text, and not empty"
+            } else {
+                return Ok(Attachment { name: name.clone(), bytes: text.len(), sha256: sha256_hex(text) });
+            };
+        Err(Refusal::invalid(&format!("attachments[{index}]"), problem))
+    };
+    attachments.iter().enumerate().map(describe_one).collect()
+}
+
+fn deadline(request: &Request, kind: &Kind, now: Timestamp) -> Result<Timestamp, Refusal> {
+    let longest = request.standard_ttl.max(kind.max_ttl.unwrap_or_default());
+    let ttl = request.ttl.unwrap_or(request.standard_ttl);
+    if ttl > longest {
+        let problem =
+            format!("may be at most {} for this kind; an admin can raise max_ttl", duration::format(longest));
+        return Err(Refusal::invalid("ttl", problem));
+    }
+    kind.after(now, ttl)
+        .ok_or_else(|| Refusal::invalid("ttl", "is over ten years in this kind's working hours"))
+}

@@ -1,0 +1,140 @@
+//! An approver's edits: from the text in a box to the next input.
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+use utoipa::ToSchema;
+
+use super::{Gate, Input, InputError, InputSpec, InputType, Inputs};
+
+/// Stands for a private value wherever it may not be shown.
+pub(super) const PRIVATE: &str = "[private]";
+
+/// What it means to empty an input's box.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Emptied {
+    RejectsTheGate,
+    RemovesTheValue,
+    RestoresTheProposal,
+}
+
+impl Emptied {
+    pub fn hint(self) -> &'static str {
+        match self {
+            Self::RejectsTheGate => "Emptying this rejects the request.",
+            Self::RemovesTheValue => "Emptying this leaves the value out.",
+            Self::RestoresTheProposal => "Emptying this restores the requester's value.",
+        }
+    }
+}
+
+impl InputSpec {
+    pub fn emptied(&self) -> Emptied {
+        if self.body {
+            Emptied::RejectsTheGate
+        } else if self.may_be_absent() {
+            Emptied::RemovesTheValue
+        } else {
+            Emptied::RestoresTheProposal
+        }
+    }
+
+    /// What a box is prefilled with. A list has one item on each line.
+    pub fn box_text(&self, value: Option<&Value>) -> String {
+        match (self.r#type, value) {
+            (_, None) => String::new(),
+            (InputType::Json, Some(value)) => format!("{value:#}"),
+            (_, Some(Value::String(text))) => text.clone(),
+            (_, Some(Value::Array(items))) => {
+                items.iter().filter_map(Value::as_str).collect::<Vec<_>>().join("\n")
+            }
+            (_, Some(value)) => value.to_string(),
+        }
+    }
+
+    /// The edit that a submitted box stands for: `None` if it was left as shown, so that the
+    /// value keeps its bytes whatever a client did to line endings, and `null` if it was emptied.
+    pub fn read_box(&self, current: Option<&Value>, typed: &str) -> Result<Option<Value>, String> {
+        let with_line_feeds = |text: &str| text.replace("\r\n", "\n").replace('\r', "\n");
+        let typed = with_line_feeds(typed);
+        let trimmed = typed.trim();
+        let shown = with_line_feeds(&self.box_text(current));
+        // A browser turns NUL into U+FFFD.
+        if trimmed == shown.trim() || trimmed == shown.trim().replace('\0', "\u{fffd}") {
+            return Ok(None);
+        }
+        Ok(Some(match self.r#type {
+            _ if trimmed.is_empty() => Value::Null,
+            InputType::Text => typed.into(),
+            InputType::String | InputType::Enum => trimmed.into(),
+            InputType::Integer | InputType::Number => {
+                Value::Number(trimmed.parse().map_err(|_| "must be a number, such as 12 or 12.5")?)
+            }
+            InputType::Boolean => trimmed.parse::<bool>().map_err(|_| "must be true or false")?.into(),
+            InputType::List => trimmed.lines().map(str::trim).filter(|item| !item.is_empty()).collect(),
+            InputType::Json => serde_json::from_str(trimmed).map_err(|why| format!("must be JSON: {why}"))?,
+        }))
+    }
+}
+
+pub(super) enum Edited {
+    Input(Input),
+    BodyEmptied,
+}
+
+/// Lays `edits` over the gate's input. `null` or a blank string is an emptied box.
+pub(super) fn apply(inputs: &Inputs, gate: &Gate, edits: &Input) -> Result<Edited, InputError> {
+    let mut next = gate.revision.input.clone();
+    for (name, value) in edits {
+        if next.get(name).unwrap_or(&Value::Null) == value {
+            continue;
+        }
+        let spec = inputs.get(name).filter(|spec| spec.editable);
+        let spec =
+            spec.ok_or_else(|| InputError::new(name, "is not editable; reject and ask for a new gate"))?;
+        let emptied = value.is_null() || value.as_str().is_some_and(|text| text.trim().is_empty());
+        let value = match spec.emptied() {
+            _ if !emptied => Some(value),
+            Emptied::RejectsTheGate => return Ok(Edited::BodyEmptied),
+            Emptied::RemovesTheValue => None,
+            Emptied::RestoresTheProposal => gate.proposed_input.get(name),
+        };
+        next.insert(name.clone(), value.cloned().unwrap_or(Value::Null));
+    }
+    inputs.check(next).map(Edited::Input)
+}
+
+/// One input's value before and after an edit. `None` is an absent value.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct InputChange {
+    pub name: String,
+    pub from: Option<Value>,
+    pub to: Option<Value>,
+}
+
+impl Gate {
+    /// How the current input differs from `earlier`, with private values masked.
+    pub fn changes_since(&self, earlier: &Input) -> Vec<InputChange> {
+        let current = &self.revision.input;
+        let (masked_earlier, masked_current) = (self.masked(earlier), self.masked(current));
+        current
+            .keys()
+            .chain(earlier.keys().filter(|name| !current.contains_key(*name)))
+            .filter(|name| earlier.get(*name) != current.get(*name))
+            .map(|name| InputChange {
+                name: name.clone(),
+                from: masked_earlier.get(name).cloned(),
+                to: masked_current.get(name).cloned(),
+            })
+            .collect()
+    }
+
+    /// `input` with this gate's private values masked.
+    pub fn masked(&self, input: &Input) -> Input {
+        mask(input, |name| self.private_inputs.iter().any(|private| private == name))
+    }
+}
+
+pub(super) fn mask(input: &Input, is_private: impl Fn(&str) -> bool) -> Input {
+    let shown = |name: &str, value: &Value| if is_private(name) { PRIVATE.into() } else { value.clone() };
+    input.iter().map(|(name, value)| (name.clone(), shown(name, value))).collect()
+}

@@ -1,0 +1,128 @@
+//! The timeline: who did what, when, through which surface and under which rule.
+
+use std::fmt;
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+use super::{Actor, Caller, Ending, GateId, InputChange, Via};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum EventType {
+    Opened,
+    Posted,
+    DeliveryFailed,
+    Voted,
+    Edited,
+    Approved,
+    Answered,
+    Rejected,
+    /// An attempt that was turned down.
+    Refused,
+    Expired,
+    Withdrawn,
+    Superseded,
+    Reminded,
+    Escalated,
+    ApproversChanged,
+    Parked,
+    Unparked,
+    HandedOver,
+    WindowStarted,
+    WindowStopped,
+    Claimed,
+    Succeeded,
+    Failed,
+    NotRun,
+    Unknown,
+    /// A result that came after the outcome was already settled.
+    LateResult,
+    TokenCreated,
+    TokenRevoked,
+    TtlChanged,
+    ConfigChanged,
+}
+
+impl From<Ending> for EventType {
+    fn from(ending: Ending) -> Self {
+        match ending {
+            Ending::Succeeded => Self::Succeeded,
+            Ending::Failed => Self::Failed,
+            Ending::NotRun => Self::NotRun,
+            Ending::Unknown => Self::Unknown,
+        }
+    }
+}
+
+impl fmt::Display for EventType {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.serialize(f)
+    }
+}
+
+/// Never holds a private value.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct Event {
+    pub r#type: EventType,
+    pub at: Timestamp,
+    pub actor: Actor,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub via: Option<Via>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub rule: Option<String>,
+    /// For `refused`, the refusal's code.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub code: Option<String>,
+    /// A comment, reason or summary.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub note: Option<String>,
+    /// The digest of what was opened, edited, voted for or claimed.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub digest: Option<String>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub changes: Vec<InputChange>,
+}
+
+impl Event {
+    pub fn new(r#type: EventType, actor: Actor, at: Timestamp) -> Self {
+        Self {
+            r#type,
+            at,
+            actor,
+            via: None,
+            rule: None,
+            code: None,
+            note: None,
+            digest: None,
+            changes: Vec::new(),
+        }
+    }
+
+    pub fn by_system(r#type: EventType, at: Timestamp) -> Self {
+        Self::new(r#type, Actor::system(), at)
+    }
+
+    pub fn by_caller(r#type: EventType, caller: &Caller, at: Timestamp) -> Self {
+        Self { via: Some(caller.via), ..Self::new(r#type, caller.actor.clone(), at) }
+    }
+
+    pub fn by_rule(r#type: EventType, rule: &str, at: Timestamp) -> Self {
+        Self { rule: Some(rule.to_owned()), ..Self::new(r#type, Actor::rule(rule), at) }
+    }
+
+    pub fn noting(self, note: impl Into<Option<String>>) -> Self {
+        Self { note: note.into(), ..self }
+    }
+}
+
+/// Says that a gate changed; the receiver then reads the gate. It is a webhook's body, and the
+/// data of a server-sent event whose id resumes the stream through `Last-Event-ID`.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct Notice {
+    pub gate: GateId,
+    pub event: EventType,
+    pub version: u32,
+    pub at: Timestamp,
+}

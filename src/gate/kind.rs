@@ -1,0 +1,93 @@
+//! An admin's definition of a sort of gate, with every default already applied.
+
+use std::time::Duration;
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+use super::effect::Effect;
+use super::{Destination, Hours, Inputs, Via, duration};
+
+/// Who carries out an approved gate.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Performer {
+    Server,
+    Requester,
+    /// The gate is a question.
+    Nobody,
+}
+
+#[derive(Clone, Debug)]
+pub struct Kind {
+    pub name: String,
+    pub description: Option<String>,
+    pub inputs: Inputs,
+    pub performer: Performer,
+    /// Present exactly when the server performs.
+    pub effect: Option<Effect>,
+    /// As the admin wrote them: people, groups, Slack ids, `anyone`, `acts_for`.
+    pub approvers: Vec<String>,
+    pub quorum: usize,
+    pub self_approval: bool,
+    pub via: Vec<Via>,
+    pub channel: Option<Destination>,
+    /// From the file; an admin's run-time setting goes before it.
+    pub ttl: Duration,
+    pub max_ttl: Option<Duration>,
+    pub hours: Option<Hours>,
+    /// In order of `after`.
+    pub escalate: Vec<EscalationStep>,
+    pub start_within: Duration,
+    pub finish_within: Duration,
+    pub context_required: bool,
+    pub on_behalf_of_required: bool,
+    /// The agents that may be named to answer a question.
+    pub owners: Vec<String>,
+    pub owner_ttl: Duration,
+}
+
+#[derive(Clone, Debug)]
+pub struct EscalationStep {
+    pub after: Duration,
+    /// Empty for a reminder.
+    pub to: Vec<String>,
+    pub channel: Option<Destination>,
+}
+
+impl Kind {
+    /// A question that nobody may answer yet, with the built-in defaults.
+    pub fn named(name: &str) -> Self {
+        Self {
+            name: name.to_owned(),
+            description: None,
+            inputs: Inputs::Any,
+            performer: Performer::Nobody,
+            effect: None,
+            approvers: Vec::new(),
+            quorum: 1,
+            self_approval: false,
+            via: Via::ALL.to_vec(),
+            channel: None,
+            ttl: Duration::from_mins(30),
+            max_ttl: None,
+            hours: None,
+            escalate: Vec::new(),
+            start_within: Duration::from_mins(10),
+            finish_within: Duration::from_hours(1),
+            context_required: true,
+            on_behalf_of_required: false,
+            owners: Vec::new(),
+            owner_ttl: Duration::from_mins(10),
+        }
+    }
+
+    /// When `length` has passed on this kind's clock, which may count only working time.
+    pub(super) fn after(&self, start: Timestamp, length: Duration) -> Option<Timestamp> {
+        match &self.hours {
+            Some(hours) => hours.after(start, length),
+            None => Some(duration::after(start, length)),
+        }
+    }
+}

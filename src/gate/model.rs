@@ -1,0 +1,204 @@
+//! The gate itself. Its serialised form is the stored format: a new field needs a default.
+
+use std::fmt;
+use std::time::Duration;
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+use super::{Actor, Delivery, Destination, Input, Performer, Question, Revision, State, Status, Via};
+
+/// `gate_` and a ULID, so ids sort by the time of opening.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, ToSchema)]
+#[serde(transparent)]
+pub struct GateId(pub String);
+
+impl GateId {
+    pub fn as_str(&self) -> &str {
+        &self.0
+    }
+
+    /// No gate that opened at or after `time` has a lower id, which lets an index end a search.
+    pub fn first_at(time: Timestamp) -> Self {
+        ulid::Ulid::from_parts(time.as_millisecond().try_into().unwrap_or_default(), 0).into()
+    }
+
+    pub fn is_well_formed(&self) -> bool {
+        self.0.strip_prefix("gate_").is_some_and(|ulid| ulid.parse::<ulid::Ulid>().is_ok())
+    }
+}
+
+impl From<&str> for GateId {
+    fn from(id: &str) -> Self {
+        Self(id.to_owned())
+    }
+}
+
+impl From<ulid::Ulid> for GateId {
+    fn from(ulid: ulid::Ulid) -> Self {
+        Self(format!("gate_{ulid}"))
+    }
+}
+
+impl fmt::Display for GateId {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.0)
+    }
+}
+
+/// One request for a decision.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Gate {
+    pub id: GateId,
+    /// Goes up with every change; what compare-and-swap compares. A draft's is 0.
+    pub version: u32,
+    /// Goes up with every change that a card shows.
+    pub face: u32,
+    pub kind: String,
+    pub title: String,
+    pub context: Option<String>,
+    pub context_omitted: bool,
+    pub subject: Option<String>,
+
+    pub requester: Actor,
+    /// The id of the token that opened the gate, which may never approve it.
+    pub opened_with: Option<String>,
+    /// The requester's claim, unless it equals `acts_for`.
+    pub on_behalf_of: Option<Actor>,
+    /// The person to whom the configuration pins the requesting agent.
+    pub acts_for: Option<Actor>,
+    pub barred: Vec<Actor>,
+    /// The agent that was named to answer.
+    pub owner: Option<String>,
+
+    pub performer: Performer,
+    pub proposed_input: Input,
+    pub private_inputs: Vec<String>,
+    pub revision: Revision,
+    /// Keeps a digest from confirming a guess at a private value.
+    pub salt: String,
+    pub questions: Vec<Question>,
+    pub attachments: Vec<Attachment>,
+
+    /// The kind's first, then those that rules added.
+    pub requirements: Vec<Requirement>,
+    pub votes: Vec<Vote>,
+    pub reasons: Vec<Reason>,
+
+    pub opened_at: Timestamp,
+    pub expires_at: Timestamp,
+    pub escalations: Vec<Escalation>,
+    /// How many of `escalations` have fired.
+    pub escalated: usize,
+    pub start_within: Duration,
+    pub finish_within: Duration,
+
+    pub state: State,
+    pub delivery: Delivery,
+}
+
+/// `quorum` different people out of `approvers`.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct Requirement {
+    /// As written in the configuration. The kind's list grows as the gate escalates.
+    pub approvers: Vec<String>,
+    pub quorum: usize,
+    /// The rule that asks for this; `null` for the kind's own.
+    pub rule: Option<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct Vote {
+    pub by: Actor,
+    pub via: Via,
+    pub at: Timestamp,
+    pub comment: Option<String>,
+    /// The indexes of the requirements that this person fitted when last checked.
+    pub counts_towards: Vec<usize>,
+}
+
+/// Why a rule has people look at this gate.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct Reason {
+    pub rule: String,
+    pub text: String,
+}
+
+/// An escalation step, fixed in time when the gate opened.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Escalation {
+    pub at: Timestamp,
+    pub to: Vec<String>,
+    pub channel: Option<Destination>,
+}
+
+/// Describes attached text, which is stored beside the gate.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct Attachment {
+    pub name: String,
+    pub bytes: usize,
+    pub sha256: String,
+}
+
+impl Gate {
+    pub fn status(&self) -> Status {
+        self.state.status()
+    }
+
+    pub fn is_edited(&self) -> bool {
+        self.revision.input != self.proposed_input
+    }
+
+    pub fn is_parked(&self) -> bool {
+        self.state.waiting().is_some_and(|waiting| waiting.parked_by.is_some())
+    }
+
+    /// The agent that alone may answer for now.
+    pub fn held_by(&self) -> Option<&str> {
+        self.state.waiting()?.owned_until.and(self.owner.as_deref())
+    }
+
+    /// Whether the current input holds a value that must stay out of channels and exports.
+    pub fn has_private_values(&self) -> bool {
+        self.private_inputs.iter().any(|name| self.revision.input.contains_key(name))
+    }
+
+    pub fn has_vote_of(&self, person: &Actor) -> bool {
+        self.votes.iter().any(|vote| vote.by.is(person))
+    }
+
+    /// How many votes count towards the requirement at `index`.
+    pub fn votes_towards(&self, index: usize) -> usize {
+        self.votes.iter().filter(|vote| vote.counts_towards.contains(&index)).count()
+    }
+
+    /// When time alone will next change this gate.
+    pub fn due_at(&self) -> Option<Timestamp> {
+        match &self.state {
+            State::Pending(waiting) => {
+                let window_ends = waiting.window.as_ref().and_then(|window| window.ends_at);
+                let escalates = self.next_escalation().map(|step| step.at);
+                [Some(self.expires_at), waiting.owned_until, window_ends, escalates]
+                    .into_iter()
+                    .flatten()
+                    .min()
+            }
+            State::Approved { start_by, .. } => Some(*start_by),
+            State::Running { claim, .. } => Some(claim.finish_by),
+            _ => None,
+        }
+    }
+
+    /// The step that will fire next. None does while the gate is parked or its owner's.
+    pub fn next_escalation(&self) -> Option<&Escalation> {
+        let waiting = self.state.waiting()?;
+        let is_resting = waiting.parked_by.is_some() || waiting.owned_until.is_some();
+        self.escalations.get(self.escalated).filter(|_| !is_resting)
+    }
+
+    /// The people whom escalation has added to the kind's approvers.
+    pub fn escalated_to(&self) -> impl Iterator<Item = &String> {
+        self.escalations.iter().take(self.escalated).flat_map(|step| &step.to)
+    }
+}

@@ -1,0 +1,93 @@
+//! Every reason for which the core says no. Each text tells the reader what to do next.
+
+use super::{Decision, InputError, Status, Via};
+
+#[derive(Clone, Debug, PartialEq, thiserror::Error)]
+pub enum Refusal {
+    #[error("{0} this first.")]
+    AlreadyDecided(Box<Decision>),
+    #[error("This gate has expired, so nothing was done. Open a new one to ask again.")]
+    Expired,
+    #[error("This gate is {0}, so nothing was changed.")]
+    Closed(Status),
+    #[error("The action is not the one you were shown. Read it again, then decide.")]
+    Stale,
+    #[error("This gate is not approved yet. Wait for the decision, then claim it.")]
+    NotApproved,
+    #[error("This gate was already claimed, and is performed at most once. Open a new one to try again.")]
+    AlreadyClaimed,
+
+    #[error("You are not one of this gate's approvers.")]
+    NotAnApprover,
+    #[error("You cannot approve a request that is yours or was made for you. Ask another approver.")]
+    SelfApproval,
+    #[error("You are barred from approving this request. Ask another approver.")]
+    Barred,
+    #[error("An agent cannot decide this gate. A person must.")]
+    AgentCannotDecide,
+    #[error("This question is for the agent {0} to answer. To step in, use override.")]
+    OwnedByAgent(String),
+    #[error("This kind of gate cannot be decided through {used}. Use {}.", any_of(allowed))]
+    WrongSurface { used: Via, allowed: Vec<Via> },
+    #[error(
+        "This kind of gate cannot be decided with a token, and you signed in with one. Use `/signoff login`."
+    )]
+    SignedInWithToken,
+    #[error("{0}")]
+    Forbidden(String),
+
+    #[error(transparent)]
+    InvalidInput(#[from] InputError),
+    #[error("{field} {problem}")]
+    InvalidField { field: String, problem: String },
+    #[error("answers.{question} {problem}")]
+    InvalidAnswer { question: String, problem: String },
+    #[error("Rule {rule} does not allow this edit: {reason}")]
+    EditRefused { rule: String, reason: String },
+    #[error("context is required: tell the approver why this is being asked.")]
+    ContextRequired,
+    #[error(
+        "This gate needs {quorum} of {list}, but only {eligible} of them may approve it. Add approvers, or bar fewer."
+    )]
+    UnreachableQuorum { list: String, quorum: usize, eligible: usize },
+    #[error(
+        "You already have {0} pending gates, which is your max_pending. Wait for some, or withdraw them."
+    )]
+    TooManyPending(usize),
+    #[error("{0}")]
+    TooLarge(String),
+}
+
+fn any_of(surfaces: &[Via]) -> String {
+    surfaces.iter().map(Via::to_string).collect::<Vec<_>>().join(" or ")
+}
+
+impl Refusal {
+    /// `problem` completes a sentence that starts with the field.
+    pub fn invalid(field: &str, problem: impl Into<String>) -> Self {
+        Self::InvalidField { field: field.to_owned(), problem: problem.into() }
+    }
+
+    /// The stable name that the API and the timeline use.
+    pub fn code(&self) -> &'static str {
+        match self {
+            Self::AlreadyDecided(_) => "already_decided",
+            Self::Expired => "expired",
+            Self::Closed(_) => "closed",
+            Self::Stale => "stale_digest",
+            Self::NotApproved => "not_approved",
+            Self::AlreadyClaimed => "already_claimed",
+            Self::NotAnApprover => "not_an_approver",
+            Self::SelfApproval | Self::Barred => "self_approval",
+            Self::AgentCannotDecide => "agent_cannot_decide",
+            Self::OwnedByAgent(_) => "owned_by_agent",
+            Self::WrongSurface { .. } | Self::SignedInWithToken | Self::Forbidden(_) => "forbidden",
+            Self::InvalidInput(_) | Self::InvalidField { .. } | Self::EditRefused { .. } => "invalid_input",
+            Self::InvalidAnswer { .. } => "invalid_answer",
+            Self::ContextRequired => "context_required",
+            Self::UnreachableQuorum { .. } => "unreachable_quorum",
+            Self::TooManyPending(_) => "too_many_pending",
+            Self::TooLarge(_) => "too_large",
+        }
+    }
+}

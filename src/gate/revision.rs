@@ -1,0 +1,79 @@
+//! One version of what is asked: the input, the action built from it, and their digest.
+
+use serde::{Deserialize, Serialize};
+use sha2::{Digest, Sha256};
+
+use super::effect::{Action, Audience};
+use super::{Actor, Gate, Input, InputError, Kind, Performer, edit};
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Revision {
+    /// Starts at 1; each edit adds one.
+    pub number: u32,
+    pub input: Input,
+    /// The whole action as approvers read it. A question without input has none.
+    pub action: Option<String>,
+    /// The same with private values masked, where that differs.
+    masked_action: Option<String>,
+    pub digest: String,
+    pub edited_by: Option<Actor>,
+}
+
+impl Revision {
+    /// The action as a channel or an export may show it.
+    pub fn public_action(&self) -> Option<&str> {
+        self.masked_action.as_deref().or(self.action.as_deref())
+    }
+}
+
+pub fn sha256_hex(bytes: impl AsRef<[u8]>) -> String {
+    hex::encode(Sha256::digest(bytes))
+}
+
+impl Gate {
+    /// Builds the first revision that a checked `input` would give this gate, and its action.
+    pub(super) fn build(&self, kind: &Kind, input: Input) -> Result<(Revision, Option<Action>), InputError> {
+        let action =
+            kind.effect.as_ref().map(|effect| effect.build(&self.id, &kind.inputs, &input)).transpose()?;
+        let show = |audience| match &action {
+            Some(action) => Some(action.show(audience)),
+            None if input.is_empty() && kind.performer == Performer::Nobody => None,
+            None => {
+                let is_hidden = |name: &str| {
+                    audience == Audience::Public && kind.inputs.get(name).is_some_and(|spec| spec.private)
+                };
+                Some(format!("{:#}", serde_json::Value::from(edit::mask(&input, is_hidden))))
+            }
+        };
+        let (whole, masked) = (show(Audience::Approvers), show(Audience::Public));
+
+        // Sorted, so that reordering a kind's inputs does not make another action.
+        let mut sorted = input.clone();
+        sorted.sort_keys();
+        let bound =
+            (&self.salt, &kind.name, kind.performer, &action, sorted, &self.questions, &self.attachments);
+        let bound =
+            serde_json::to_vec(&bound).map_err(|why| InputError::new("", format!("is not JSON: {why}")))?;
+
+        let revision = Revision {
+            number: 1,
+            input,
+            masked_action: masked.filter(|masked| Some(masked) != whole.as_ref()),
+            action: whole,
+            digest: format!("sha256:{}", sha256_hex(bound)),
+            edited_by: None,
+        };
+        Ok((revision, action))
+    }
+
+    /// Builds the action again from today's configuration. Fails, with the reason, unless that
+    /// gives exactly what approvers were shown.
+    pub(super) fn rebuild(&self, kind: Option<&Kind>) -> Result<Option<Action>, String> {
+        let kind =
+            kind.ok_or_else(|| format!("The kind {} is no longer in the configuration.", self.kind))?;
+        match kind.inputs.check(self.revision.input.clone()).and_then(|input| self.build(kind, input)) {
+            Ok((revision, action)) if revision.digest == self.revision.digest => Ok(action),
+            _ => Err("The configuration changed, and the action would now be built differently.".to_owned()),
+        }
+    }
+}

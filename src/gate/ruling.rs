@@ -1,0 +1,123 @@
+//! What the configuration and its rules say about a gate, in the terms that the step needs.
+
+use std::time::Duration;
+
+use jiff::Timestamp;
+
+use super::{Actor, Gate, Kind, Reason, Requirement, duration};
+
+/// How long nothing of an agent and kind is released after a person rejects one such gate.
+pub const PAUSE_AFTER_REJECTION: Duration = Duration::from_hours(1);
+
+/// The configuration, as the step reads it. Every method is pure.
+pub trait Rulebook: Sync {
+    fn kind(&self, name: &str) -> Option<&Kind>;
+
+    /// What the rules make of the gate's current revision.
+    fn ruling(&self, gate: &Gate, now: Timestamp) -> Ruling;
+
+    /// Whom a rule asks, if it still asks anyone. An empty list stands for the kind's approvers.
+    fn approvers_of_rule(&self, rule: &str) -> Option<&[String]>;
+
+    /// The different people on a list, or `None` if only Slack knows some of them.
+    fn people_on(&self, list: &[String], acts_for: Option<&Actor>) -> Option<Vec<Actor>>;
+}
+
+/// The sum of all matching rules.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Ruling {
+    pub course: Course,
+    /// One from each matching `wait` rule that sets approvers or a quorum.
+    pub requirements: Vec<Requirement>,
+    /// One from each matching `wait` rule.
+    pub reasons: Vec<Reason>,
+    /// Those of all matching `release` and `delay` rules; each must have room.
+    pub limits: Vec<Limit>,
+}
+
+/// The strictest mode among the matching rules.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub enum Course {
+    Refuse {
+        rule: String,
+        reason: String,
+    },
+    #[default]
+    Wait,
+    Delay {
+        rule: String,
+        window: Duration,
+    },
+    Release {
+        rule: String,
+    },
+}
+
+impl Course {
+    /// The rule that would let the gate through without a person's yes.
+    pub fn sparing_rule(&self) -> Option<&str> {
+        match self {
+            Self::Delay { rule, .. } | Self::Release { rule } => Some(rule),
+            Self::Refuse { .. } | Self::Wait => None,
+        }
+    }
+}
+
+/// At most `count` gates let through by `rule` in any stretch of `per`.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Limit {
+    pub rule: String,
+    pub count: usize,
+    pub per: Duration,
+}
+
+/// What other gates mean for this one. The store counts it inside the transaction that commits.
+#[derive(Clone, Debug, Default)]
+pub struct Census {
+    /// The requester's other pending gates, and how many it may have, where that is limited.
+    pub pending: Option<(usize, usize)>,
+    /// Each of the ruling's limits, with how much of it is used.
+    pub limits: Vec<(Limit, usize)>,
+    /// A person rejected a gate of this requester and kind within [`PAUSE_AFTER_REJECTION`].
+    pub recently_rejected: bool,
+    /// A person once rejected a gate with this subject.
+    pub subject_rejected: bool,
+    /// The owner has a live subscription that covers the gate.
+    pub owner_is_listening: bool,
+}
+
+impl Census {
+    /// Why no rule may let the gate through just now.
+    pub(super) fn objection(&self) -> Option<String> {
+        if self.subject_rejected {
+            return Some("A person has rejected this subject before.".to_owned());
+        }
+        if self.recently_rejected {
+            return Some("A person rejected a request like this within the last hour.".to_owned());
+        }
+        let (limit, _) = self.limits.iter().find(|(limit, used)| *used >= limit.count)?;
+        Some(format!("The limit of {} in {} is used up.", limit.count, duration::format(limit.per)))
+    }
+}
+
+impl Gate {
+    /// The requirements with their lists as the configuration has them now. Quorums never change.
+    pub fn live_requirements(&self, book: &dyn Rulebook) -> Vec<Requirement> {
+        let live = |stored: &Requirement| {
+            let approvers = match (&stored.rule, book.kind(&self.kind)) {
+                (Some(rule), kind) => match book.approvers_of_rule(rule) {
+                    Some([]) => kind.map(|kind| kind.approvers.clone()),
+                    named => named.map(<[String]>::to_vec),
+                },
+                (None, Some(kind)) => Some(distinct(kind.approvers.iter().chain(self.escalated_to()))),
+                (None, None) => None,
+            };
+            Requirement { approvers: approvers.unwrap_or_else(|| stored.approvers.clone()), ..stored.clone() }
+        };
+        self.requirements.iter().map(live).collect()
+    }
+}
+
+pub(super) fn distinct<'a>(names: impl IntoIterator<Item = &'a String>) -> Vec<String> {
+    names.into_iter().collect::<indexmap::IndexSet<_>>().into_iter().cloned().collect()
+}

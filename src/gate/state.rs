@@ -1,0 +1,230 @@
+//! The states of a gate. Each variant holds only what is true in it, and no edge leads back.
+
+use std::fmt;
+use std::str::FromStr;
+use std::time::Duration;
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+use super::{Actor, Answers, GateId, Via};
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum State {
+    Pending(Waiting),
+    /// A question got its answers, or a yes.
+    Answered {
+        decision: Decision,
+        answers: Option<Answers>,
+    },
+    Rejected {
+        decision: Decision,
+    },
+    Expired,
+    Withdrawn {
+        by: Actor,
+        reason: Option<String>,
+        at: Timestamp,
+    },
+    Superseded {
+        by: GateId,
+        at: Timestamp,
+    },
+    Approved {
+        decision: Decision,
+        start_by: Timestamp,
+    },
+    Running {
+        decision: Decision,
+        claim: Claim,
+    },
+    /// `claim` stays for as long as its holder may still report.
+    Done {
+        decision: Decision,
+        outcome: Outcome,
+        claim: Option<Claim>,
+    },
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Waiting {
+    pub parked_by: Option<Actor>,
+    /// Until then the gate is its owner's, and people have not been asked.
+    pub owned_until: Option<Timestamp>,
+    pub window: Option<Window>,
+}
+
+/// A veto period: the gate goes ahead at its end unless someone stops it.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Window {
+    pub rule: String,
+    pub length: Duration,
+    /// `None` until a card is posted.
+    pub ends_at: Option<Timestamp>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Claim {
+    /// The hash of the requester's claim token; `None` when the server performs.
+    pub token_hash: Option<String>,
+    pub finish_by: Timestamp,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Verdict {
+    Approved,
+    Answered,
+    Rejected,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct Decision {
+    pub verdict: Verdict,
+    /// Everyone whose vote counted, or the rule that decided.
+    pub by: Vec<Actor>,
+    /// The surface of the deciding vote; `null` for a rule.
+    pub via: Option<Via>,
+    pub at: Timestamp,
+    pub comment: Option<String>,
+}
+
+impl fmt::Display for Decision {
+    /// As in "ana and ben approved".
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let names: Vec<_> = self.by.iter().map(Actor::to_string).collect();
+        let verb = match self.verdict {
+            Verdict::Approved => "approved",
+            Verdict::Answered => "answered",
+            Verdict::Rejected => "rejected",
+        };
+        write!(f, "{} {verb}", names.join(" and "))
+    }
+}
+
+/// How the performing of an approved gate ended.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Ending {
+    Succeeded,
+    /// The target answered with an error.
+    Failed,
+    /// Certainly not performed.
+    NotRun,
+    /// It may or may not have happened.
+    Unknown,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct Outcome {
+    pub state: Ending,
+    /// One line, such as `201 Created`.
+    pub summary: String,
+    /// The HTTP status, SMTP code or exit status.
+    pub status: Option<i32>,
+    /// Up to 64 KiB of the response, without secrets.
+    pub output: Option<String>,
+    /// What went wrong, and what to do about it.
+    pub error: Option<String>,
+    pub at: Timestamp,
+    /// Whose statement this is; `null` for what the server saw itself.
+    pub by: Option<Actor>,
+}
+
+impl Outcome {
+    pub fn new(state: Ending, summary: impl Into<String>, at: Timestamp) -> Self {
+        Self { state, summary: summary.into(), status: None, output: None, error: None, at, by: None }
+    }
+}
+
+/// A state's name.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Status {
+    Pending,
+    Answered,
+    Rejected,
+    Expired,
+    Withdrawn,
+    Superseded,
+    Approved,
+    Running,
+    Succeeded,
+    Failed,
+    NotRun,
+    Unknown,
+}
+
+impl Status {
+    pub fn is_settled(self) -> bool {
+        !matches!(self, Self::Pending | Self::Approved | Self::Running)
+    }
+}
+
+impl fmt::Display for Status {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.serialize(f)
+    }
+}
+
+impl FromStr for Status {
+    type Err = serde::de::value::Error;
+
+    fn from_str(name: &str) -> Result<Self, Self::Err> {
+        Self::deserialize(serde::de::value::StrDeserializer::new(name))
+    }
+}
+
+impl From<Ending> for Status {
+    fn from(ending: Ending) -> Self {
+        match ending {
+            Ending::Succeeded => Self::Succeeded,
+            Ending::Failed => Self::Failed,
+            Ending::NotRun => Self::NotRun,
+            Ending::Unknown => Self::Unknown,
+        }
+    }
+}
+
+impl State {
+    pub fn status(&self) -> Status {
+        match self {
+            Self::Pending(_) => Status::Pending,
+            Self::Answered { .. } => Status::Answered,
+            Self::Rejected { .. } => Status::Rejected,
+            Self::Expired => Status::Expired,
+            Self::Withdrawn { .. } => Status::Withdrawn,
+            Self::Superseded { .. } => Status::Superseded,
+            Self::Approved { .. } => Status::Approved,
+            Self::Running { .. } => Status::Running,
+            Self::Done { outcome, .. } => outcome.state.into(),
+        }
+    }
+
+    pub fn waiting(&self) -> Option<&Waiting> {
+        match self {
+            Self::Pending(waiting) => Some(waiting),
+            _ => None,
+        }
+    }
+
+    pub fn decision(&self) -> Option<&Decision> {
+        match self {
+            Self::Answered { decision, .. }
+            | Self::Rejected { decision }
+            | Self::Approved { decision, .. }
+            | Self::Running { decision, .. }
+            | Self::Done { decision, .. } => Some(decision),
+            Self::Pending(_) | Self::Expired | Self::Withdrawn { .. } | Self::Superseded { .. } => None,
+        }
+    }
+
+    pub fn outcome(&self) -> Option<&Outcome> {
+        match self {
+            Self::Done { outcome, .. } => Some(outcome),
+            _ => None,
+        }
+    }
+}

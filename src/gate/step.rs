@@ -1,0 +1,359 @@
+//! The step: the one pure function through which a gate changes.
+//!
+//! It first applies what time has already made true, so no rule depends on the sweeper having
+//! run. Then it carries out the command, and last works out what Slack must be told.
+
+mod cards;
+mod decide;
+mod open;
+mod perform;
+mod timers;
+
+use std::collections::HashSet;
+
+use jiff::Timestamp;
+
+use super::effect::Action;
+use super::{
+    Actor, Answers, Caller, Card, Census, Destination, Ending, Event, EventType, Gate, GateId, Input,
+    Outcome, Performer, Refusal, Rulebook, Ruling, ScheduledJob, State, Waiting,
+};
+
+const MOST_COMMENT_CHARACTERS: usize = 3000;
+
+pub enum Command<'a> {
+    /// Opens a draft.
+    Open {
+        caller: &'a Caller,
+        ruling: &'a Ruling,
+        census: &'a Census,
+    },
+    Decide {
+        caller: &'a Caller,
+        ballot: &'a Ballot,
+        roster: &'a Roster,
+        overriding: bool,
+    },
+    /// Records an attempt that was turned down.
+    NoteRefusal {
+        caller: &'a Caller,
+        code: &'static str,
+        note: String,
+    },
+    /// Turns a veto window into an ordinary wait.
+    StopWindow {
+        caller: &'a Caller,
+    },
+    Park {
+        caller: &'a Caller,
+        parked: bool,
+    },
+    Withdraw {
+        caller: &'a Caller,
+        reason: Option<String>,
+    },
+    Supersede {
+        by: GateId,
+    },
+    /// Gives an owned question to people early.
+    HandOver,
+    /// Only what time has made true.
+    Tick,
+    /// Ends a veto window that is due. `listening_since` is the start of the unbroken stretch in
+    /// which a veto could have reached us, if one can now.
+    EndWindow {
+        listening_since: Option<Timestamp>,
+        census: &'a Census,
+    },
+    /// Brings a pending gate into line with the configuration.
+    Reconfigure,
+
+    Claim(Claimant<'a>),
+    /// The claimant's result. `token_hash` is `None` when the server performed.
+    Report {
+        token_hash: Option<String>,
+        outcome: Outcome,
+    },
+    /// The server that holds the claim is known to be dead, so no result will come.
+    Abandon,
+    /// An admin's finding on an unknown outcome.
+    Resolve {
+        caller: &'a Caller,
+        ending: Ending,
+        comment: String,
+    },
+
+    /// A card was posted, showing the gate as it was at `face`.
+    CardPosted {
+        to: Destination,
+        card: Card,
+        face: u32,
+    },
+    CardFailed {
+        error: String,
+    },
+    /// Some other message, or an edit, will never get through.
+    MessageLost {
+        error: String,
+    },
+    /// Says who [`Destination::EachApprover`] stood for at `face`, as Slack ids.
+    AddressApprovers {
+        people: Vec<String>,
+        face: u32,
+    },
+}
+
+/// A person's say on a gate.
+#[derive(Clone, Debug)]
+pub enum Ballot {
+    /// `edits` holds changed inputs; `null` is an emptied box.
+    Approve {
+        shown: Shown,
+        comment: Option<String>,
+        edits: Input,
+    },
+    Reject {
+        shown: Option<Shown>,
+        comment: Option<String>,
+    },
+    Answer {
+        answers: Answers,
+    },
+}
+
+/// Which revision the person was looking at.
+#[derive(Clone, Debug)]
+pub enum Shown {
+    Revision(u32),
+    Digest(String),
+}
+
+pub enum Claimant<'a> {
+    Server,
+    Requester { caller: &'a Caller, digest: String, token_hash: String },
+}
+
+/// Who is on which approver list at this moment. A list is known by its rule; `None` is the kind's.
+#[derive(Clone, Debug, Default)]
+pub struct Roster(HashSet<(String, Option<String>)>);
+
+impl Roster {
+    pub fn add(&mut self, person: &Actor, rule: Option<&str>) {
+        self.0.insert((person.id.clone(), rule.map(str::to_owned)));
+    }
+
+    fn has(&self, person: &Actor, rule: Option<&str>) -> bool {
+        self.0.contains(&(person.id.clone(), rule.map(str::to_owned)))
+    }
+}
+
+/// What a step produced. The store commits all of it or none.
+#[derive(Clone, Debug)]
+pub struct Change {
+    /// Its version is one more than `from_version`, or the same if only events were added.
+    pub gate: Gate,
+    pub from_version: u32,
+    pub events: Vec<Event>,
+    pub jobs: Vec<ScheduledJob>,
+    /// The rules whose `limit` this gate counts against.
+    pub spent_limits: Vec<String>,
+    /// What to send, if the server has just claimed the gate.
+    pub claimed: Option<Action>,
+    now: Timestamp,
+}
+
+pub fn step(gate: &Gate, command: Command, book: &dyn Rulebook, now: Timestamp) -> Result<Change, Refusal> {
+    let mut change = Change::starting_from(gate, now);
+    change.catch_up();
+    if let Some(card) = command.clicked_card() {
+        change.learn_card(card);
+    }
+    match command {
+        Command::Open { caller, ruling, census } => change.open(caller, ruling, census, book)?,
+        Command::Decide { caller, ballot, roster, overriding } => {
+            change.reconfigure(book);
+            change.decide(caller, ballot, roster, overriding, book)?;
+        }
+        Command::NoteRefusal { caller, code, note } => {
+            change.reconfigure(book);
+            let event = Event::by_caller(EventType::Refused, caller, now).noting(note);
+            change.events.push(Event { code: Some(code.to_owned()), ..event });
+        }
+        Command::StopWindow { caller } => {
+            change.stop_window(Event::by_caller(EventType::WindowStopped, caller, now))
+        }
+        Command::Park { caller, parked } => change.park(caller, parked)?,
+        Command::Withdraw { caller, reason } => {
+            change.withdraw(caller, checked_comment(reason.as_deref())?)?
+        }
+        Command::Supersede { by } => change.supersede(by),
+        Command::HandOver => change.hand_over("The owner is not listening."),
+        Command::Tick => {}
+        Command::EndWindow { listening_since, census } => change.end_window(listening_since, census, book),
+        Command::Reconfigure => change.reconfigure(book),
+        Command::Claim(claimant) => change.claim(claimant, book)?,
+        Command::Report { token_hash, outcome } => change.report(token_hash.as_deref(), outcome)?,
+        Command::Abandon if change.gate.performer == Performer::Server => change.lapse(now),
+        Command::Abandon => {}
+        Command::Resolve { caller, ending, comment } => change.resolve(caller, ending, &comment)?,
+        Command::CardPosted { to, card, face } => change.card_posted(&to, card, face),
+        Command::CardFailed { error } => change.card_failed(error),
+        Command::MessageLost { error } => {
+            change.events.push(Event::by_system(EventType::DeliveryFailed, now).noting(error))
+        }
+        Command::AddressApprovers { people, face } => change.address_approvers(people, face),
+    }
+    change.keep_slack_informed(gate);
+    if change.gate != *gate || gate.version == 0 {
+        change.gate.version += 1;
+    }
+    Ok(change)
+}
+
+impl Command<'_> {
+    fn clicked_card(&self) -> Option<&Card> {
+        match self {
+            Self::Decide { caller, .. }
+            | Self::NoteRefusal { caller, .. }
+            | Self::StopWindow { caller }
+            | Self::Park { caller, .. } => caller.card.as_ref(),
+            _ => None,
+        }
+    }
+}
+
+impl Gate {
+    /// The gate as time has left it, whether or not the sweeper has been round.
+    pub fn caught_up(self, now: Timestamp) -> Self {
+        if self.due_at().is_none_or(|due| due > now) {
+            return self;
+        }
+        let mut change = Change::starting_from(&self, now);
+        change.catch_up();
+        change.gate
+    }
+
+    /// Whether time has put the gate in another state than the one that it was stored in.
+    pub fn has_lapsed(&self, now: Timestamp) -> bool {
+        self.due_at().is_some_and(|due| due <= now) && self.clone().caught_up(now).status() != self.status()
+    }
+
+    /// Passes while the gate is pending, and otherwise says what became of it.
+    pub fn check_pending(&self) -> Result<&Waiting, Refusal> {
+        match (&self.state, self.state.decision()) {
+            (State::Pending(waiting), _) => Ok(waiting),
+            (_, Some(decision)) => Err(Refusal::AlreadyDecided(Box::new(decision.clone()))),
+            (State::Expired, _) => Err(Refusal::Expired),
+            _ => Err(Refusal::Closed(self.status())),
+        }
+    }
+}
+
+impl Change {
+    fn starting_from(gate: &Gate, now: Timestamp) -> Self {
+        Self {
+            gate: gate.clone(),
+            from_version: gate.version,
+            events: Vec::new(),
+            jobs: Vec::new(),
+            spent_limits: Vec::new(),
+            claimed: None,
+            now,
+        }
+    }
+
+    /// Whether there is nothing to commit.
+    pub fn is_empty(&self) -> bool {
+        self.gate.version == self.from_version && self.events.is_empty() && self.jobs.is_empty()
+    }
+
+    /// The moment at which the step was taken.
+    pub fn at(&self) -> Timestamp {
+        self.now
+    }
+
+    fn waiting(&mut self) -> Option<&mut Waiting> {
+        match &mut self.gate.state {
+            State::Pending(waiting) => Some(waiting),
+            _ => None,
+        }
+    }
+
+    /// Records an event that is about the current revision.
+    fn record_with_digest(&mut self, event: Event) {
+        self.events.push(Event { digest: Some(self.gate.revision.digest.clone()), ..event });
+    }
+
+    fn park(&mut self, caller: &Caller, parked: bool) -> Result<(), Refusal> {
+        self.gate.check_pending()?;
+        if self.gate.is_parked() == parked {
+            return Ok(());
+        }
+        if let Some(waiting) = self.waiting() {
+            waiting.parked_by = parked.then(|| caller.actor.clone());
+        }
+        let r#type = if parked { EventType::Parked } else { EventType::Unparked };
+        self.events.push(Event::by_caller(r#type, caller, self.now));
+        self.stop_window(Event::by_caller(EventType::WindowStopped, caller, self.now));
+        self.catch_up();
+        Ok(())
+    }
+
+    fn withdraw(&mut self, caller: &Caller, reason: Option<String>) -> Result<(), Refusal> {
+        let event = Event::by_caller(EventType::Withdrawn, caller, self.now).noting(reason.clone());
+        match &self.gate.state {
+            State::Pending(_) => {
+                self.gate.state = State::Withdrawn { by: caller.actor.clone(), reason, at: self.now };
+                self.events.push(event);
+            }
+            State::Approved { .. } => {
+                self.events.push(event);
+                self.not_run(format!("Withdrawn by {} before it started.", caller.actor));
+            }
+            State::Running { .. } | State::Done { claim: Some(_), .. } => {
+                return Err(Refusal::AlreadyClaimed);
+            }
+            _ => return self.gate.check_pending().map(drop),
+        }
+        Ok(())
+    }
+
+    fn supersede(&mut self, by: GateId) {
+        if self.waiting().is_some() {
+            self.events
+                .push(Event::by_system(EventType::Superseded, self.now).noting(format!("Replaced by {by}.")));
+            self.gate.state = State::Superseded { by, at: self.now };
+        }
+    }
+
+    fn reconfigure(&mut self, book: &dyn Rulebook) {
+        let Some(waiting) = self.gate.state.waiting() else { return };
+        if let Err(reason) = self.gate.rebuild(book.kind(&self.gate.kind)) {
+            self.events.push(Event::by_system(EventType::Withdrawn, self.now).noting(reason.clone()));
+            self.gate.state = State::Withdrawn { by: Actor::system(), reason: Some(reason), at: self.now };
+            return;
+        }
+        if let Some(window) = &waiting.window
+            && book.ruling(&self.gate, self.now).course.sparing_rule() != Some(&window.rule)
+        {
+            self.give_up_window("The rules no longer let this through.");
+        }
+        let live = self.gate.live_requirements(book);
+        if live != self.gate.requirements {
+            self.gate.requirements = live;
+            self.events.push(Event::by_system(EventType::ApproversChanged, self.now));
+            self.reach_new_approvers();
+        }
+    }
+}
+
+/// A comment without the blank space around it; none if that is all there is.
+fn checked_comment(comment: Option<&str>) -> Result<Option<String>, Refusal> {
+    match comment.map(str::trim) {
+        Some(comment) if comment.chars().count() > MOST_COMMENT_CHARACTERS => Err(Refusal::invalid(
+            "comment",
+            format!("is over the limit of {MOST_COMMENT_CHARACTERS} characters"),
+        )),
+        comment => Ok(comment.filter(|comment| !comment.is_empty()).map(str::to_owned)),
+    }
+}

@@ -1,0 +1,253 @@
+//! The one decision path: who may decide, and when the votes are enough.
+
+use super::{Ballot, Change, Roster, Shown, checked_comment};
+use crate::gate::edit::{self, Edited};
+use crate::gate::ruling::distinct;
+use crate::gate::{
+    Actor, Answers, Caller, Course, Decision, Event, EventType, Gate, Input, Kind, NoticeCause, Performer,
+    Refusal, Revision, Rulebook, State, Verdict, Via, Vote, duration, question,
+};
+
+impl Gate {
+    /// Passes if the caller has a say in this gate now. Enough to reject; to approve, see also
+    /// [`Self::check_may_agree`].
+    pub fn check_may_decide(
+        &self,
+        caller: &Caller,
+        kind: &Kind,
+        roster: &Roster,
+        overriding: bool,
+    ) -> Result<(), Refusal> {
+        self.check_pending()?;
+        if !caller.actor.is_person() {
+            let is_owner = self.held_by().is_some_and(|owner| Actor::agent(owner).is(&caller.actor));
+            return if is_owner && self.performer == Performer::Nobody {
+                Ok(())
+            } else {
+                Err(Refusal::AgentCannotDecide)
+            };
+        }
+        if self.requirements_fitted_by(&caller.actor, roster).is_empty() {
+            return Err(Refusal::NotAnApprover);
+        }
+        if let Some(owner) = self.held_by().filter(|_| !overriding) {
+            return Err(Refusal::OwnedByAgent(owner.to_owned()));
+        }
+        if !kind.via.contains(&caller.via) {
+            return Err(Refusal::WrongSurface { used: caller.via, allowed: kind.via.clone() });
+        }
+        // Or any token could trade itself for a console session, and go round `via`.
+        if caller.token.is_some() && !kind.via.iter().any(|via| matches!(via, Via::Cli | Via::Api)) {
+            return Err(Refusal::SignedInWithToken);
+        }
+        Ok(())
+    }
+
+    /// Passes unless the person is too close to the request to say yes to it. Answering a
+    /// question grants nothing, so there only `barred` holds.
+    pub fn check_may_agree(&self, person: &Actor, kind: &Kind) -> Result<(), Refusal> {
+        if self.barred.iter().any(|barred| barred.is(person)) {
+            return Err(Refusal::Barred);
+        }
+        let is_theirs =
+            self.requester.is(person) || self.on_behalf_of.as_ref().is_some_and(|one| one.is(person));
+        if is_theirs && self.questions.is_empty() && !kind.self_approval {
+            return Err(Refusal::SelfApproval);
+        }
+        Ok(())
+    }
+
+    /// [`Self::check_may_agree`], and the token that opened a gate never approves it.
+    pub fn check_may_approve(&self, caller: &Caller, kind: &Kind) -> Result<(), Refusal> {
+        self.check_may_agree(&caller.actor, kind)?;
+        let opened_it = caller.token.is_some() && caller.token == self.opened_with;
+        if opened_it && self.questions.is_empty() { Err(Refusal::SelfApproval) } else { Ok(()) }
+    }
+
+    pub fn check_shown(&self, shown: &Shown) -> Result<(), Refusal> {
+        let is_current = match shown {
+            Shown::Revision(number) => *number == self.revision.number,
+            Shown::Digest(digest) => *digest == self.revision.digest,
+        };
+        if is_current { Ok(()) } else { Err(Refusal::Stale) }
+    }
+
+    fn requirements_fitted_by(&self, person: &Actor, roster: &Roster) -> Vec<usize> {
+        let rules = self.requirements.iter().map(|requirement| requirement.rule.as_deref());
+        rules.enumerate().filter(|(_, rule)| roster.has(person, *rule)).map(|(index, _)| index).collect()
+    }
+}
+
+impl Change {
+    pub(super) fn decide(
+        &mut self,
+        caller: &Caller,
+        ballot: &Ballot,
+        roster: &Roster,
+        overriding: bool,
+        book: &dyn Rulebook,
+    ) -> Result<(), Refusal> {
+        self.gate.check_pending()?;
+        let kind = book.kind(&self.gate.kind).ok_or(Refusal::Stale)?;
+        self.gate.check_may_decide(caller, kind, roster, overriding)?;
+        match ballot {
+            Ballot::Reject { shown, comment } => {
+                shown.iter().try_for_each(|shown| self.gate.check_shown(shown))?;
+                self.reject(caller, checked_comment(comment.as_deref())?);
+                Ok(())
+            }
+            Ballot::Answer { answers } => self.answer(caller, answers, kind, roster),
+            Ballot::Approve { shown, comment, edits } => {
+                if let Some(first) = self.gate.questions.first() {
+                    let problem = "needs an answer; this gate is answered, not approved".to_owned();
+                    return Err(Refusal::InvalidAnswer { question: first.id.clone(), problem });
+                }
+                self.gate.check_may_approve(caller, kind)?;
+                self.gate.check_shown(shown)?;
+                let comment = checked_comment(comment.as_deref())?;
+                match edit::apply(&kind.inputs, &self.gate, edits)? {
+                    Edited::BodyEmptied => self.reject(caller, comment),
+                    Edited::Input(input) => {
+                        self.revise(caller, input, kind, book)?;
+                        self.vote(caller, comment, kind, roster);
+                    }
+                }
+                Ok(())
+            }
+        }
+    }
+
+    fn decision_by(&self, caller: &Caller, verdict: Verdict, comment: Option<String>) -> Decision {
+        Decision { verdict, by: vec![caller.actor.clone()], via: Some(caller.via), at: self.now, comment }
+    }
+
+    fn reject(&mut self, caller: &Caller, comment: Option<String>) {
+        self.record_with_digest(
+            Event::by_caller(EventType::Rejected, caller, self.now).noting(comment.clone()),
+        );
+        self.gate.state = State::Rejected { decision: self.decision_by(caller, Verdict::Rejected, comment) };
+    }
+
+    fn answer(
+        &mut self,
+        caller: &Caller,
+        given: &Answers,
+        kind: &Kind,
+        roster: &Roster,
+    ) -> Result<(), Refusal> {
+        if self.gate.questions.is_empty() {
+            let question = given.keys().next().cloned().unwrap_or_default();
+            let problem = "is not asked; this gate takes approve or reject".to_owned();
+            return Err(Refusal::InvalidAnswer { question, problem });
+        }
+        if caller.actor.is_person() {
+            self.gate.check_may_agree(&caller.actor, kind)?;
+            // One person answers, so that person must meet every requirement.
+            if self.gate.requirements_fitted_by(&caller.actor, roster).len() < self.gate.requirements.len() {
+                return Err(Refusal::NotAnApprover);
+            }
+        }
+        let answers = Some(question::check_answers(&self.gate.questions, given)?);
+        self.record_with_digest(Event::by_caller(EventType::Answered, caller, self.now));
+        self.gate.state =
+            State::Answered { decision: self.decision_by(caller, Verdict::Answered, None), answers };
+        Ok(())
+    }
+
+    /// Makes `input` the next revision, if it differs. Earlier votes were for something else.
+    fn revise(
+        &mut self,
+        caller: &Caller,
+        input: Input,
+        kind: &Kind,
+        book: &dyn Rulebook,
+    ) -> Result<(), Refusal> {
+        if input == self.gate.revision.input {
+            return Ok(());
+        }
+        let (mut next, _): (Revision, _) = self.gate.build(kind, input)?;
+        next.number = self.gate.revision.number + 1;
+        next.edited_by = Some(caller.actor.clone());
+        let earlier = std::mem::replace(&mut self.gate.revision, next);
+        self.gate.votes.clear();
+        // This revision is masked as the kind is now, which may hide more than it did at the opening.
+        self.gate.private_inputs = distinct(self.gate.private_inputs.iter().chain(kind.inputs.private()));
+
+        let ruling = book.ruling(&self.gate, self.now);
+        if let Course::Refuse { rule, reason } = ruling.course {
+            return Err(Refusal::EditRefused { rule, reason });
+        }
+        let added = self.tighten(&ruling);
+        self.check_reachable(kind, book)?;
+
+        let changes = self.gate.changes_since(&earlier.input);
+        self.record_with_digest(Event { changes, ..Event::by_caller(EventType::Edited, caller, self.now) });
+        self.stop_window(Event::by_caller(EventType::WindowStopped, caller, self.now));
+        if !added.is_empty() {
+            self.notify(&NoticeCause::Requirement(added));
+            self.reach_new_approvers();
+        }
+        Ok(())
+    }
+
+    fn vote(&mut self, caller: &Caller, comment: Option<String>, kind: &Kind, roster: &Roster) {
+        let is_new = !self.gate.has_vote_of(&caller.actor);
+        if is_new {
+            let by = caller.actor.clone();
+            let vote = Vote {
+                by,
+                via: caller.via,
+                at: self.now,
+                comment: comment.clone(),
+                counts_towards: Vec::new(),
+            };
+            self.gate.votes.push(vote);
+        }
+        self.recount(kind, roster);
+
+        let gate = &self.gate;
+        let is_met = gate
+            .requirements
+            .iter()
+            .enumerate()
+            .all(|(index, need)| gate.votes_towards(index) >= need.quorum);
+        // An owner answers alone: quorums count people.
+        if !is_met && caller.actor.is_person() {
+            if is_new {
+                self.record_with_digest(Event::by_caller(EventType::Voted, caller, self.now).noting(comment));
+                self.hand_over("A person stepped in.");
+            }
+            return;
+        }
+
+        let counted = gate.votes.iter().filter(|vote| !vote.counts_towards.is_empty() || vote.by.is_agent());
+        let comments: Vec<_> = counted.clone().filter_map(|vote| vote.comment.as_deref()).collect();
+        let decision = Decision {
+            by: counted.map(|vote| vote.by.clone()).collect(),
+            ..self.decision_by(caller, Verdict::Approved, (!comments.is_empty()).then(|| comments.join("\n")))
+        };
+        if gate.performer == Performer::Nobody {
+            self.record_with_digest(Event::by_caller(EventType::Answered, caller, self.now).noting(comment));
+            self.gate.state = State::Answered { decision, answers: None };
+        } else {
+            self.record_with_digest(Event::by_caller(EventType::Approved, caller, self.now).noting(comment));
+            self.approve(decision);
+        }
+    }
+
+    /// Checks every vote against today's lists: someone who has left them no longer counts.
+    fn recount(&mut self, kind: &Kind, roster: &Roster) {
+        let mut votes = std::mem::take(&mut self.gate.votes);
+        for vote in &mut votes {
+            let stands = vote.by.is_person() && self.gate.check_may_agree(&vote.by, kind).is_ok();
+            vote.counts_towards =
+                if stands { self.gate.requirements_fitted_by(&vote.by, roster) } else { Vec::new() };
+        }
+        self.gate.votes = votes;
+    }
+
+    pub(super) fn approve(&mut self, decision: Decision) {
+        self.gate.state =
+            State::Approved { decision, start_by: duration::after(self.now, self.gate.start_within) };
+    }
+}

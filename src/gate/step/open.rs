@@ -1,0 +1,120 @@
+//! Opening a draft: the rules have their say, and then people are asked.
+
+use super::Change;
+use crate::gate::{
+    Actor, Caller, Census, Course, Decision, Event, EventType, Kind, Reason, Refusal, Rulebook, Ruling,
+    State, Verdict, Window, duration,
+};
+
+impl Change {
+    pub(super) fn open(
+        &mut self,
+        caller: &Caller,
+        ruling: &Ruling,
+        census: &Census,
+        book: &dyn Rulebook,
+    ) -> Result<(), Refusal> {
+        let kind = book.kind(&self.gate.kind).ok_or_else(|| Refusal::invalid("kind", "no longer exists"))?;
+        self.record_with_digest(Event::by_caller(EventType::Opened, caller, self.now));
+        self.tighten(ruling);
+        match (&ruling.course, census.objection()) {
+            (Course::Refuse { rule, reason }, _) => self.refuse_by_rule(rule, reason),
+            (Course::Wait, _) => {}
+            (Course::Delay { rule, .. } | Course::Release { rule }, Some(text)) => {
+                self.gate.reasons.push(Reason { rule: rule.clone(), text });
+            }
+            (Course::Release { rule }, None) => {
+                self.release(rule);
+                self.spend(ruling);
+            }
+            (Course::Delay { rule, window }, None) => {
+                let can_be_vetoed = self.gate.delivery.route.is_some();
+                let fits = duration::after(self.now, *window) < self.gate.expires_at;
+                if let Some(waiting) = self.waiting().filter(|_| can_be_vetoed && fits) {
+                    waiting.window = Some(Window { rule: rule.clone(), length: *window, ends_at: None });
+                    self.spend(ruling);
+                }
+            }
+        }
+        if self.waiting().is_some() {
+            if let Some((_, most)) = census.pending.filter(|(pending, most)| pending >= most) {
+                return Err(Refusal::TooManyPending(most));
+            }
+            self.check_reachable(kind, book)?;
+            if self.gate.owner.is_some() {
+                self.give_to_owner(kind, census);
+                return Ok(());
+            }
+        }
+        self.ask_people();
+        Ok(())
+    }
+
+    fn give_to_owner(&mut self, kind: &Kind, census: &Census) {
+        let until = duration::after(self.now, kind.owner_ttl);
+        if let Some(waiting) = self.waiting() {
+            waiting.owned_until = Some(until);
+        }
+        if !census.owner_is_listening {
+            self.hand_over("The owner is not listening.");
+        }
+    }
+
+    fn spend(&mut self, ruling: &Ruling) {
+        self.spent_limits = ruling.limits.iter().map(|limit| limit.rule.clone()).collect();
+    }
+
+    /// Takes on the ruling's requirements and reasons. None is ever dropped, so an edit cannot
+    /// shed one. Returns the approvers that were added.
+    pub(super) fn tighten(&mut self, ruling: &Ruling) -> Vec<String> {
+        let mut added = Vec::new();
+        for requirement in &ruling.requirements {
+            if self.gate.requirements.iter().all(|held| held.rule != requirement.rule) {
+                added.extend(requirement.approvers.iter().cloned());
+                self.gate.requirements.push(requirement.clone());
+            }
+        }
+        for reason in &ruling.reasons {
+            if !self.gate.reasons.contains(reason) {
+                self.gate.reasons.push(reason.clone());
+            }
+        }
+        added
+    }
+
+    pub(super) fn check_reachable(&self, kind: &Kind, book: &dyn Rulebook) -> Result<(), Refusal> {
+        let gate = &self.gate;
+        for requirement in &gate.requirements {
+            if requirement.quorum > 1 && !gate.questions.is_empty() {
+                return Err(Refusal::invalid(
+                    "questions",
+                    "are answered by one person, but a quorum applies here",
+                ));
+            }
+            let Some(people) = book.people_on(&requirement.approvers, gate.acts_for.as_ref()) else {
+                continue;
+            };
+            let eligible = people.iter().filter(|person| gate.check_may_agree(person, kind).is_ok()).count();
+            if eligible < requirement.quorum {
+                let list = requirement.approvers.join(", ");
+                return Err(Refusal::UnreachableQuorum { list, quorum: requirement.quorum, eligible });
+            }
+        }
+        Ok(())
+    }
+
+    pub(super) fn release(&mut self, rule: &str) {
+        self.record_with_digest(Event::by_rule(EventType::Approved, rule, self.now));
+        self.approve(self.decision_by_rule(Verdict::Approved, rule, None));
+    }
+
+    fn refuse_by_rule(&mut self, rule: &str, reason: &str) {
+        self.events.push(Event::by_rule(EventType::Rejected, rule, self.now).noting(reason.to_owned()));
+        let decision = self.decision_by_rule(Verdict::Rejected, rule, Some(reason.to_owned()));
+        self.gate.state = State::Rejected { decision };
+    }
+
+    fn decision_by_rule(&self, verdict: Verdict, rule: &str, comment: Option<String>) -> Decision {
+        Decision { verdict, by: vec![Actor::rule(rule)], via: None, at: self.now, comment }
+    }
+}

@@ -1,0 +1,156 @@
+//! Before a tool call: open, wait, claim. After it: report.
+
+use std::time::Duration;
+
+use anyhow::{Context, Result, anyhow, bail, ensure};
+use serde_json::{Value, json};
+use tokio::time::{sleep, timeout};
+
+use super::claims::{Claims, Held};
+use super::options::{GRACE, Options};
+use super::protocol::{Call, Event, Handled};
+use crate::client::{Client, Interrupts, is_claimable, words};
+use crate::gate::{Ending, GateId, Input, Performer, Status, duration};
+use crate::wire::{Claimed, GateView, OpenRequest, ReportRequest, Until};
+
+const USER_AGENT: &str = concat!("signoff-hook/", env!("CARGO_PKG_VERSION"));
+const ARGUMENTS: &str = "arguments";
+/// Well within [`GRACE`]: the deny must get out even if the server is silent.
+const WITHDRAWAL_TIMEOUT: Duration = Duration::from_secs(2);
+/// The agent is held up for as long as the report takes.
+const REPORT_TIMEOUT: Duration = Duration::from_secs(15);
+
+pub async fn ask(options: &Options, call: &Call, mut interrupts: Interrupts) -> Result<Handled> {
+    let client = Client::from_env(USER_AGENT)?;
+    let mut opened = None;
+    let error = tokio::select! {
+        verdict = seek_approval(&client, options, call, &mut opened) => match verdict {
+            Ok(allowed) => return Ok(allowed),
+            Err(error) => error,
+        },
+        () = sleep(options.timeout) => {
+            anyhow!("No approval came within {}, so the call was not made.", duration::format(options.timeout))
+        }
+        _ = interrupts.next() => anyhow!("The hook was interrupted, so the call was not made."),
+    };
+    // If this fails too, the gate soon expires, and nothing is left to act on a yes.
+    if let Some(id) = opened {
+        let reason = "Claude Code is no longer waiting.".to_owned();
+        timeout(WITHDRAWAL_TIMEOUT, client.withdraw(&id, Some(reason))).await.ok();
+    }
+    Err(error)
+}
+
+/// `opened` holds the gate for as long as it would need withdrawing.
+async fn seek_approval(
+    client: &Client,
+    options: &Options,
+    call: &Call,
+    opened: &mut Option<GateId>,
+) -> Result<Handled> {
+    let claims = Claims::open()?;
+    client.agent().await?;
+    let request = request(client, options, call).await?;
+    let gate = client
+        .open(&request, call.tool_use_id.is_some().then(|| call.key(&call.tool_input)).as_deref())
+        .await?;
+    *opened = Some(gate.id.clone());
+
+    let gate = client.wait(gate, Until::Decided, None, |_| ()).await?.gate;
+    if !is_claimable(&gate) {
+        *opened = None;
+        return Err(refusal(&gate));
+    }
+    let edited = edited_arguments(&gate)?;
+    let Claimed { gate, claim_token } = match client.claim(&gate.id, &gate.digest).await {
+        Ok(claimed) => claimed,
+        Err(error) => return Err(refusal(&error.conflicting_gate()?)),
+    };
+    let news = news(&gate, edited.as_ref());
+    let for_later = news.clone().filter(|_| call.hook_event_name == Event::PermissionRequest);
+    let held = Held { gate: gate.id.clone(), claim_token, news: for_later };
+    if let Err(error) = claims.keep(&call.key(edited.as_ref().unwrap_or(&call.tool_input)), &held) {
+        // The call is denied, so the record must not come to say that it may have been made.
+        tell(&held, Ending::NotRun, "The hook could not keep its claim, and denied the call").await.ok();
+        return Err(error);
+    }
+    Ok(Handled::Allowed { reason: words::standing(&gate), edited, news })
+}
+
+fn news(gate: &GateView, edited: Option<&Input>) -> Option<String> {
+    let decision = gate.decision.as_ref()?;
+    let edit = edited.map(|input| format!(" The call's input was edited to: {}", json!(input)));
+    let comment = decision.comment.as_ref().map(|comment| format!(" Their comment: {comment}"));
+    let said: String = edit.into_iter().chain(comment).collect();
+    (!said.is_empty()).then(|| format!("signoff: {decision}.{said}"))
+}
+
+async fn request(client: &Client, options: &Options, call: &Call) -> Result<OpenRequest> {
+    let kind = client.kind(&options.kind).await?;
+    ensure!(
+        kind.performer == Performer::Requester,
+        "The hook needs a kind with performer = \"requester\", and {} is not one.",
+        kind.name
+    );
+    let outlives_the_hook = duration::parse(&kind.ttl).is_ok_and(|ttl| ttl > options.timeout + GRACE);
+    let input =
+        [("tool", json!(call.tool_name)), ("cwd", json!(call.cwd)), (ARGUMENTS, json!(call.tool_input))];
+    // The arguments stay out of the title and context, which cannot be edited or kept private.
+    Ok(OpenRequest {
+        kind: kind.name,
+        title: format!("Claude Code wants to use {}", call.tool_name),
+        context: Some(format!("Session {} is waiting to make this call.", call.session_id)),
+        input: input.into_iter().map(|(name, value)| (name.to_owned(), value)).collect(),
+        ttl: outlives_the_hook.then(|| duration::format(options.timeout + GRACE)),
+        ..OpenRequest::default()
+    })
+}
+
+fn refusal(gate: &GateView) -> anyhow::Error {
+    let advice = match gate.state {
+        Status::Rejected => "Do not try to do the same another way.",
+        Status::Running | Status::Succeeded | Status::Failed | Status::Unknown => {
+            "This approval has been used, and is good for one call."
+        }
+        _ => "The call was not made.",
+    };
+    anyhow!("{} {advice}", words::standing(gate))
+}
+
+fn edited_arguments(gate: &GateView) -> Result<Option<Input>> {
+    let is_edited = |name: &str| gate.input.get(name) != gate.proposed_input.get(name);
+    ensure!(
+        !is_edited("tool") && !is_edited("cwd"),
+        "An approver changed the tool or its directory, and a hook can change only the arguments."
+    );
+    match gate.input.get(ARGUMENTS) {
+        _ if !is_edited(ARGUMENTS) => Ok(None),
+        Some(Value::Object(arguments)) => Ok(Some(arguments.clone())),
+        _ => bail!("An approver edited the arguments into something other than a JSON object."),
+    }
+}
+
+/// Reports on a call that this hook allowed. Any other call is none of its business.
+pub async fn report(call: &Call) -> Result<Handled> {
+    let claims = Claims::open()?;
+    let mut held = claims.take(&call.key(&call.tool_input))?;
+    if held.is_none() {
+        held = claims.take(&call.key_by_content(&call.tool_input))?;
+    }
+    let Some(held) = held else { return Ok(Handled::Reported { news: None }) };
+
+    // The tool's output may hold anything, so none of it goes to Slack.
+    let (state, summary) = match call.hook_event_name {
+        Event::PostToolUse => (Ending::Succeeded, "Claude Code made the call"),
+        _ => (Ending::Failed, "Claude Code reports that the call failed"),
+    };
+    let told = tell(&held, state, summary).await;
+    told.with_context(|| format!("The outcome of {} was not recorded", held.gate))?;
+    Ok(Handled::Reported { news: held.news })
+}
+
+async fn tell(held: &Held, state: Ending, summary: &str) -> Result<GateView> {
+    let report =
+        ReportRequest { claim_token: held.claim_token.clone(), state, summary: Some(summary.to_owned()) };
+    Ok(timeout(REPORT_TIMEOUT, Client::from_env(USER_AGENT)?.report(&held.gate, &report)).await??)
+}

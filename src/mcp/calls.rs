@@ -1,0 +1,220 @@
+//! What each tool does. The comments on the argument types are what a model reads.
+
+use std::time::Duration;
+
+use anyhow::{Result, anyhow, bail, ensure};
+use indexmap::IndexMap;
+use rmcp::model::JsonObject;
+use rmcp::schemars::{self, JsonSchema};
+use serde::Deserialize;
+use serde::de::DeserializeOwned;
+use serde_json::{Value, json};
+use tokio::time::Instant;
+
+use super::{advice, tools};
+use crate::client::Client;
+use crate::gate::{Actor, Ending, GivenAnswer, Performer};
+use crate::wire::{
+    AnswerRequest, ApproveRequest, GateView, ListQuery, OpenRequest, RejectRequest, ReportRequest, Until,
+};
+
+/// MCP clients give up on a call after about a minute.
+const LONGEST_WAIT: Duration = Duration::from_secs(50);
+const PAGE: usize = 20;
+
+#[derive(Debug, thiserror::Error)]
+#[error("There is no tool {0:?}.")]
+pub struct NoSuchTool(String);
+
+pub async fn call(client: &Client, tool: &str, mut arguments: JsonObject) -> Result<Value> {
+    // Models write "" for an argument that they mean to leave out.
+    arguments.retain(|_, value| value != "");
+    let agent = client.agent().await?;
+    let gate = match tool {
+        tools::ASK => ask(client, arguments).await?,
+        tools::GET => return parse::<GetGate>(arguments)?.call(client, &agent).await,
+        tools::WAIT => parse::<WaitForGate>(arguments)?.call(client).await?,
+        tools::WITHDRAW => parse::<WithdrawGate>(arguments)?.call(client).await?,
+        tools::REPORT => parse::<ReportOutcome>(arguments)?.call(client).await?,
+        tools::ANSWER => parse::<AnswerQuestion>(arguments)?.call(client).await?,
+        tools::CLAIM => return parse::<ClaimGate>(arguments)?.call(client).await,
+        tools::LIST => return parse::<ListGates>(arguments)?.call(client).await,
+        _ => {
+            let kind = tool.strip_prefix(tools::REQUEST).ok_or_else(|| NoSuchTool(tool.to_owned()))?;
+            ensure!(!arguments.contains_key("kind"), "Leave kind out: the tool's name gives it.");
+            open(client, kind.into(), arguments).await?
+        }
+    };
+    Ok(advice::on_gate(&gate, &agent))
+}
+
+fn parse<T: DeserializeOwned>(arguments: JsonObject) -> Result<T> {
+    serde_path_to_error::deserialize(Value::from(arguments)).map_err(|why| anyhow!("Bad arguments: {why}"))
+}
+
+async fn open(client: &Client, kind: Value, mut arguments: JsonObject) -> Result<GateView> {
+    let key = match arguments.remove("key").unwrap_or_default() {
+        Value::String(key) => Some(key),
+        Value::Null => None,
+        _ => bail!("key must be a string."),
+    };
+    arguments.insert("kind".to_owned(), kind);
+    Ok(client.open(&parse::<OpenRequest>(arguments)?, key.as_deref()).await?)
+}
+
+async fn ask(client: &Client, mut arguments: JsonObject) -> Result<GateView> {
+    let kinds = client.kinds().await?;
+    let names: Vec<_> = tools::question_kinds(&kinds).iter().map(|kind| json!(kind.name)).collect();
+    let kind = match (arguments.remove("kind").unwrap_or_default(), names.as_slice()) {
+        (Value::Null, [only]) => only.clone(),
+        (named, _) if names.contains(&named) => named,
+        _ => bail!("kind must be one of your kinds of question: {}", json!(names)),
+    };
+    open(client, kind, arguments).await
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct GetGate {
+    /// The gate's id.
+    id: String,
+    /// The name of one of its attachments, to read that instead.
+    attachment: Option<String>,
+}
+
+impl GetGate {
+    async fn call(self, client: &Client, agent: &Actor) -> Result<Value> {
+        let gate = read(client, &self.id).await?;
+        Ok(match self.attachment {
+            Some(name) => json!({ "text": client.attachment(&gate.id, &name).await? }),
+            None => advice::on_gate(&gate, agent),
+        })
+    }
+}
+
+async fn read(client: &Client, id: &str) -> Result<GateView> {
+    Ok(client.gate(&client.find(id).await?).await?)
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct WaitForGate {
+    /// The gate's id.
+    id: String,
+    /// The default, and the most, is 50.
+    timeout_seconds: Option<u32>,
+}
+
+impl WaitForGate {
+    async fn call(self, client: &Client) -> Result<GateView> {
+        let asked = self.timeout_seconds.map_or(LONGEST_WAIT, |seconds| Duration::from_secs(seconds.into()));
+        let began = Instant::now();
+        let gate = read(client, &self.id).await?;
+        let left = asked.min(LONGEST_WAIT).saturating_sub(began.elapsed());
+        Ok(client.wait(gate, Until::Settled, Some(left), |_| ()).await?.gate)
+    }
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct ListGates {
+    /// Such as pending, or several with commas between.
+    state: Option<String>,
+    kind: Option<String>,
+    subject_prefix: Option<String>,
+    /// Only questions that you are to answer.
+    waiting_on_me: Option<bool>,
+    /// The next_cursor of the page before.
+    cursor: Option<String>,
+}
+
+impl ListGates {
+    async fn call(self, client: &Client) -> Result<Value> {
+        let Self { state, kind, subject_prefix, waiting_on_me, cursor } = self;
+        let query = ListQuery { state, kind, subject_prefix, waiting_on_me, cursor, ..ListQuery::default() };
+        let page = client.list(query, PAGE).await?;
+        let gates: Vec<_> = page.gates.iter().map(advice::brief).collect();
+        Ok(json!({ "gates": gates, "next_cursor": page.next_cursor }))
+    }
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct WithdrawGate {
+    /// The gate's id.
+    id: String,
+    /// Why, for the people who were asked.
+    reason: Option<String>,
+}
+
+impl WithdrawGate {
+    async fn call(self, client: &Client) -> Result<GateView> {
+        Ok(client.withdraw(&client.find(&self.id).await?, self.reason).await?)
+    }
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct ClaimGate {
+    /// The gate's id.
+    id: String,
+    /// The digest of the gate as approved.
+    digest: String,
+}
+
+impl ClaimGate {
+    async fn call(self, client: &Client) -> Result<Value> {
+        Ok(advice::on_claim(&client.claim(&client.find(&self.id).await?, &self.digest).await?))
+    }
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct ReportOutcome {
+    /// The gate's id.
+    id: String,
+    claim_token: String,
+    #[schemars(with = "String", extend("enum" = ["succeeded", "failed", "not_run"]))]
+    state: Ending,
+    /// What happened, in one line.
+    summary: Option<String>,
+}
+
+impl ReportOutcome {
+    async fn call(self, client: &Client) -> Result<GateView> {
+        let Self { id, claim_token, state, summary } = self;
+        Ok(client.report(&client.find(&id).await?, &ReportRequest { claim_token, state, summary }).await?)
+    }
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct AnswerQuestion {
+    /// The gate's id.
+    id: String,
+    /// For a gate with questions, by each one's id: an option's value, a list of them, or free text.
+    #[schemars(with = "Option<JsonObject>")]
+    answers: Option<IndexMap<String, GivenAnswer>>,
+    /// For a yes-or-no question.
+    yes: Option<bool>,
+    /// Goes with a yes or a no.
+    comment: Option<String>,
+}
+
+impl AnswerQuestion {
+    async fn call(self, client: &Client) -> Result<GateView> {
+        let GateView { id, digest, performer, .. } = read(client, &self.id).await?;
+        ensure!(performer == Performer::Nobody, "This gate is an action, and only people decide those.");
+        let comment = self.comment;
+        Ok(match (self.answers, self.yes) {
+            (Some(answers), None) => {
+                client.answer(&id, &AnswerRequest { answers, r#override: false }).await?
+            }
+            (None, Some(true)) => {
+                client.approve(&id, &ApproveRequest { digest, comment, ..ApproveRequest::default() }).await?
+            }
+            (None, Some(false)) => client.reject(&id, &RejectRequest { comment, r#override: false }).await?,
+            _ => bail!("Give either answers or yes."),
+        })
+    }
+}

@@ -1,0 +1,177 @@
+//! The tools that a token gets, and what a model is told about each. None of them approves an action.
+
+use std::sync::Arc;
+
+use rmcp::handler::server::common::schema_for_input;
+use rmcp::model::{JsonObject, Tool, ToolAnnotations};
+use rmcp::schemars::JsonSchema;
+use serde_json::{Value, json};
+
+use super::calls::{AnswerQuestion, ClaimGate, GetGate, ListGates, ReportOutcome, WaitForGate, WithdrawGate};
+use crate::gate::{Actor, Performer};
+use crate::wire::KindView;
+
+/// A kind's tool is named with this and the kind. No other tool starts with it.
+pub const REQUEST: &str = "request_";
+pub const ASK: &str = "ask_question";
+pub const GET: &str = "get_gate";
+pub const WAIT: &str = "wait_for_gate";
+pub const LIST: &str = "list_gates";
+pub const WITHDRAW: &str = "withdraw_gate";
+pub const CLAIM: &str = "claim_gate";
+pub const REPORT: &str = "report_outcome";
+pub const ANSWER: &str = "answer_question";
+
+pub fn all(agent: &Actor, kinds: &[KindView]) -> Vec<Tool> {
+    let openable = || kinds.iter().filter(|kind| kind.may_open);
+    let mut tools: Vec<_> = openable().map(request).collect();
+    tools.extend(ask(&question_kinds(kinds)));
+    tools.extend([
+        reading::<GetGate>(GET, "Read a gate: its state, final values, answers and outcome."),
+        reading::<WaitForGate>(
+            WAIT,
+            "Wait up to 50 seconds for a gate's result. Pending is a normal reply: the gate stays open, \
+             and you can wait again.",
+        ),
+        reading::<ListGates>(LIST, "List the gates that you opened or own, newest first."),
+        fixed::<WithdrawGate>(
+            WITHDRAW,
+            "Take back a gate that you no longer need, before its action starts.",
+        ),
+    ]);
+    if openable().any(|kind| kind.performer == Performer::Requester) {
+        tools.extend([
+            fixed::<ClaimGate>(
+                CLAIM,
+                "Take the one attempt at a gate that people approved, just before you act.",
+            ),
+            fixed::<ReportOutcome>(REPORT, "Record what really came of a gate that you claimed."),
+        ]);
+    }
+    if kinds.iter().any(|kind| kind.owners.contains(&agent.name)) {
+        tools.push(fixed::<AnswerQuestion>(
+            ANSWER,
+            "Answer another agent's question that names you as its owner.",
+        ));
+    }
+    tools
+}
+
+pub fn question_kinds(kinds: &[KindView]) -> Vec<&KindView> {
+    kinds.iter().filter(|kind| kind.may_open && kind.performer == Performer::Nobody).collect()
+}
+
+fn fixed<Arguments: JsonSchema + 'static>(name: &'static str, description: &'static str) -> Tool {
+    Tool::new(name, description, schema_for_input::<Arguments>().unwrap_or_default())
+}
+
+fn reading<Arguments: JsonSchema + 'static>(name: &'static str, description: &'static str) -> Tool {
+    fixed::<Arguments>(name, description).annotate(ToolAnnotations::new().read_only(true))
+}
+
+fn request(kind: &KindView) -> Tool {
+    let after_a_yes = match kind.performer {
+        Performer::Server => "If they agree, signoff performs it: never do it yourself.",
+        Performer::Requester => "If they agree, you claim it, perform it and report.",
+        Performer::Nobody => "They say yes or no; nothing is performed.",
+    };
+    let about = kind.description.as_deref().unwrap_or(&kind.name).trim_end_matches('.');
+    let description = format!("Ask people to approve: {about}. {after_a_yes} Returns at once.");
+    let mut schema = Opening::for_kinds(&[kind]);
+    let has_required_inputs = kind.input_schema["required"].as_array().is_some_and(|names| !names.is_empty());
+    schema.add("input", kind.input_schema.clone(), has_required_inputs);
+    Tool::new(format!("{REQUEST}{}", kind.name), description, schema)
+}
+
+fn ask(kinds: &[&KindView]) -> Option<Tool> {
+    let names: Vec<_> = kinds.iter().map(|kind| &kind.name).collect();
+    let text = json!({ "type": "string" });
+    let option = json!({
+        "type": "object",
+        "properties": { "value": text, "label": text, "description": text, "recommended": { "type": "boolean" } },
+        "required": ["value"],
+    });
+    let question = json!({
+        "type": "object",
+        "properties": {
+            "id": described("A short name; its answer comes back under this."),
+            "label": described("The question."),
+            "options": {
+                "type": "array",
+                "items": { "anyOf": [text, option] },
+                "description": "Leave out for a free-text answer.",
+            },
+            "multi": { "type": "boolean", "description": "Whether several options may be chosen." },
+            "context": text,
+        },
+        "required": ["id", "label"],
+    });
+    let questions = json!({ "type": "array", "items": question, "description": "Leave out to ask the title as a yes or no." });
+
+    let mut schema = Opening::for_kinds(kinds);
+    schema.add("questions", questions, false);
+    schema.add("kind", json!({ "type": "string", "enum": names }), names.len() > 1);
+    let description = "Ask people a question: yes or no, a choice, or free text. Returns at once.";
+    (!kinds.is_empty()).then(|| Tool::new(ASK, description, schema))
+}
+
+fn described(description: &str) -> Value {
+    json!({ "type": "string", "description": description })
+}
+
+/// The schema of a tool that opens a gate.
+#[derive(Default)]
+struct Opening {
+    properties: JsonObject,
+    required: Vec<&'static str>,
+}
+
+impl Opening {
+    fn for_kinds(kinds: &[&KindView]) -> Self {
+        let mut schema = Self::default();
+        schema.add("title", described("What you are asking, in one line of at most 300 characters."), true);
+        schema.add(
+            "context",
+            described("Why, for a reader who has not seen your conversation."),
+            kinds.iter().all(|kind| kind.context_required && kind.owners.is_empty()),
+        );
+        schema.add(
+            "on_behalf_of",
+            described("The Slack id or email of the person who wants this."),
+            kinds.iter().all(|kind| kind.on_behalf_of_required),
+        );
+        let subject =
+            "What it is about, such as order:42. Replaces your pending gate of this kind and subject.";
+        schema.add("subject", described(subject), false);
+        let key = "A unique string that you make up. Repeating the call with it cannot open a second gate.";
+        schema.add("key", described(key), false);
+        schema.add("ttl", described("How long it stays open, such as 15m, if not the usual time."), false);
+        let file = json!({ "name": described("Such as plan.txt."), "text": { "type": "string" } });
+        let file = json!({ "type": "object", "properties": file, "required": ["name", "text"] });
+        schema.add("attachments", json!({ "type": "array", "items": file }), false);
+
+        let owners: std::collections::BTreeSet<_> = kinds.iter().flat_map(|kind| &kind.owners).collect();
+        if !owners.is_empty() {
+            let description = "An agent to ask first, before people.";
+            schema.add(
+                "owner",
+                json!({ "type": "string", "enum": owners, "description": description }),
+                false,
+            );
+        }
+        schema
+    }
+
+    fn add(&mut self, name: &'static str, schema: Value, is_required: bool) {
+        self.properties.insert(name.to_owned(), schema);
+        self.required.extend(is_required.then_some(name));
+    }
+}
+
+impl From<Opening> for Arc<JsonObject> {
+    fn from(Opening { properties, required }: Opening) -> Self {
+        let fields =
+            [("type", json!("object")), ("properties", json!(properties)), ("required", json!(required))];
+        Arc::new(fields.into_iter().map(|(name, value)| (name.to_owned(), value)).collect())
+    }
+}

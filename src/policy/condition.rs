@@ -1,0 +1,154 @@
+//! A CEL expression that is true or false, limited in length, depth and work, and parsed once.
+
+use std::fmt;
+use std::sync::{Arc, LazyLock};
+
+use cel::{Context, Env, ExecutionError, IdedExpr, Value};
+
+use super::arithmetic;
+use super::budget::{self, Budget};
+use super::reads::{self, Comparison, Path, Survey};
+
+const MOST_CHARACTERS: usize = 4000;
+pub(super) const MOST_LEVELS: u16 = 32;
+
+/// The library recurses, with tens of kilobytes to a level in a debug build. Parsing, and evaluating
+/// anything deeper than this, happen on a thread of their own.
+const LEVELS_FOR_ANY_STACK: u16 = 10;
+
+/// Enough for the worst text of [`MOST_CHARACTERS`]. Only the pages in use are ever allocated.
+const ROOMY_STACK_BYTES: usize = 64 * 1024 * 1024;
+
+static ENV: LazyLock<Arc<Env>> = LazyLock::new(|| {
+    let mut env = Env::stdlib();
+    env.add_extension(cel::extensions::strings).expect("the string functions clash with no standard one");
+    Arc::new(env)
+});
+
+#[derive(Clone, Debug)]
+pub struct Condition {
+    written: String,
+    expression: IdedExpr,
+    survey: Survey,
+}
+
+impl Condition {
+    pub fn compile(written: &str) -> Result<Self, String> {
+        if written.trim().is_empty() {
+            return Err("the condition is empty; write one, or leave the key out".to_owned());
+        }
+        if written.chars().count() > MOST_CHARACTERS {
+            return Err(format!("the condition is over the limit of {MOST_CHARACTERS} characters; split it"));
+        }
+        with_room(|| Self::parse(written))
+    }
+
+    fn parse(written: &str) -> Result<Self, String> {
+        let parsed = ENV.parser().max_recursion_depth(MOST_LEVELS).parse(written);
+        let mut expression = parsed.map_err(|errors| describe_syntax(&errors))?;
+        let mut survey = reads::survey(&mut expression)?;
+        arithmetic::redirect(&mut expression);
+        survey.levels += budget::meter(&mut expression);
+        Ok(Self { written: written.to_owned(), expression, survey })
+    }
+
+    /// Everything that the condition can read, whichever way its evaluation goes.
+    pub fn reads(&self) -> &[Path] {
+        &self.survey.reads
+    }
+
+    pub(super) fn comparisons(&self) -> &[Comparison] {
+        &self.survey.comparisons
+    }
+
+    pub(super) fn holds(&self, facts: Vec<(&'static str, Value)>) -> Result<bool, String> {
+        let is_deep = self.survey.levels > LEVELS_FOR_ANY_STACK;
+        if is_deep { with_room(|| self.evaluate(facts)) } else { self.evaluate(facts) }
+    }
+
+    fn evaluate(&self, facts: Vec<(&'static str, Value)>) -> Result<bool, String> {
+        let mut context = context();
+        arithmetic::install(&mut context);
+        let budget = Budget::install(&mut context);
+        for (name, value) in facts {
+            context.add_variable_from_value(name, value);
+        }
+        let result = context.resolve(&self.expression);
+        budget.check()?;
+        match result {
+            Ok(Value::Bool(holds)) => Ok(holds),
+            Ok(other) => Err(format!("it gives a {}, not true or false", other.type_of())),
+            Err(error) => Err(describe_failure(&error)),
+        }
+    }
+}
+
+impl fmt::Display for Condition {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.written.split_whitespace().collect::<Vec<_>>().join(" "))
+    }
+}
+
+fn with_room<T: Send>(work: impl FnOnce() -> Result<T, String> + Send) -> Result<T, String> {
+    std::thread::scope(|scope| {
+        let thread = std::thread::Builder::new().stack_size(ROOMY_STACK_BYTES).spawn_scoped(scope, work);
+        let thread = thread.map_err(|why| format!("no thread could be started for the condition: {why}"))?;
+        thread.join().unwrap_or_else(|_| Err("the CEL library failed on this condition".to_owned()))
+    })
+}
+
+/// CEL's own types and functions, and no facts.
+pub(super) fn context() -> Context<'static, 'static> {
+    Context::with_env(Arc::clone(&ENV))
+}
+
+pub(super) fn too_deep() -> String {
+    format!("the condition is nested deeper than the limit of {MOST_LEVELS} levels; simplify or split it")
+}
+
+fn describe_syntax(errors: &cel::ParseErrors) -> String {
+    if errors.errors.iter().any(|error| error.msg.contains("Recursion limit")) {
+        return too_deep();
+    }
+    let Some(error) = errors.errors.first() else { return "the condition is not valid CEL".to_owned() };
+    let problem = error.msg.trim_start_matches("Syntax error: ");
+    let problem = problem.split_once(" expecting {").map_or(problem, |(problem, _)| problem);
+    format!("the condition is not valid CEL at column {}: {problem}", error.pos.1)
+}
+
+/// The library's own messages quote values, which may be private inputs or echoed secrets.
+fn describe_failure(error: &ExecutionError) -> String {
+    match error {
+        ExecutionError::NoSuchKey(key) => format!("there is no {key:?}; test for it with has()"),
+        ExecutionError::NoSuchOverload(overload) => overload.to_string(),
+        ExecutionError::ValuesNotComparable(left, right)
+        | ExecutionError::UnsupportedBinaryOperator(_, left, right) => {
+            format!("a {} does not go with a {}", left.type_of(), right.type_of())
+        }
+        ExecutionError::FunctionError { function, .. } => format!("{function}() failed"),
+        ExecutionError::DivisionByZero(_) | ExecutionError::RemainderByZero(_) => "it divides by zero".into(),
+        ExecutionError::Overflow(..) => "a number overflows".to_owned(),
+        ExecutionError::IndexOutOfBounds(_) => "an index is past the end of a list".to_owned(),
+        _ => "a value has the wrong type".to_owned(),
+    }
+}
+
+/// Whole numbers become signed, as CEL's literals are.
+pub(super) fn from_json(json: &serde_json::Value) -> Value {
+    use serde_json::Value as Json;
+    match json {
+        Json::Null => Value::Null,
+        Json::Bool(value) => Value::Bool(*value),
+        Json::Number(number) => {
+            let whole = number.as_i64().map(Value::Int).or_else(|| number.as_u64().map(Value::UInt));
+            whole.or_else(|| number.as_f64().map(Value::Float)).unwrap_or(Value::Null)
+        }
+        Json::String(text) => text.as_str().into(),
+        Json::Array(items) => items.iter().map(from_json).collect::<Vec<_>>().into(),
+        Json::Object(fields) => map(fields.iter().map(|(name, value)| (name.as_str(), from_json(value)))),
+    }
+}
+
+pub(super) fn map<'a>(fields: impl IntoIterator<Item = (&'a str, Value)>) -> Value {
+    fields.into_iter().collect::<std::collections::HashMap<_, _>>().into()
+}

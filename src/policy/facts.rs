@@ -1,0 +1,168 @@
+//! The facts that a condition may read, and which of them a requester cannot choose.
+
+use cel::Value;
+use jiff::Timestamp;
+
+use super::Rule;
+use super::condition::{from_json, map};
+use super::reads::{Comparison, Constant, Path};
+use crate::gate::{Gate, InputSpec, InputType, Inputs, Kind, spelling};
+
+/// The one fact with fields, each trusted or not by its own setting.
+const INPUT: &str = "input";
+
+struct Fact {
+    name: &'static str,
+    trusted: bool,
+    value: fn(&Gate, Timestamp) -> Value,
+}
+
+const FACTS: [Fact; 7] = [
+    Fact { name: "kind", trusted: true, value: |gate, _| text(Some(&gate.kind)) },
+    Fact {
+        name: "agent",
+        trusted: true,
+        value: |gate, _| text(gate.requester.is_agent().then_some(&gate.requester.id)),
+    },
+    Fact { name: "now", trusted: true, value: |_, now| timestamp(now) },
+    Fact { name: "title", trusted: false, value: |gate, _| text(Some(&gate.title)) },
+    Fact { name: "context", trusted: false, value: |gate, _| text(gate.context.as_ref()) },
+    Fact { name: "subject", trusted: false, value: |gate, _| text(gate.subject.as_ref()) },
+    Fact {
+        name: "on_behalf_of",
+        trusted: false,
+        value: |gate, _| text(gate.on_behalf_of.as_ref().map(|person| &person.name)),
+    },
+];
+
+fn text(text: Option<&String>) -> Value {
+    text.map_or("", String::as_str).into()
+}
+
+fn timestamp(now: Timestamp) -> Value {
+    let now = chrono::DateTime::from_timestamp_millis(now.as_millisecond());
+    now.map_or(Value::Null, |now| Value::Timestamp(now.fixed_offset()))
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Sight {
+    Everything,
+    TrustedOnly,
+}
+
+pub fn of(gate: &Gate, kind: &Kind, now: Timestamp, sight: Sight) -> Vec<(&'static str, Value)> {
+    let is_seen = |trusted: bool| trusted || sight == Sight::Everything;
+    let inputs = gate.revision.input.iter().filter_map(|(name, value)| {
+        let spec = kind.inputs.get(name);
+        // 150 and 150.5 must divide alike.
+        let fractional = value.as_f64().filter(|_| spec.is_some_and(|spec| spec.r#type == InputType::Number));
+        is_seen(spec.is_some_and(|spec| spec.trusted))
+            .then(|| (name.as_str(), fractional.map_or_else(|| from_json(value), Value::Float)))
+    });
+    let facts = FACTS.iter().filter(|fact| is_seen(fact.trusted));
+    facts.map(|fact| (fact.name, (fact.value)(gate, now))).chain([(INPUT, map(inputs))]).collect()
+}
+
+/// Whether `rule` may read `path` on gates of these kinds.
+pub fn check(path: &Path, rule: &Rule, kinds: &[&Kind]) -> Result<(), String> {
+    let untrusted = if path.root == INPUT {
+        check_input_exists(path, rule, kinds)?;
+        kinds.iter().find_map(|kind| untrusted_input(path, kind))
+    } else {
+        let Some(fact) = FACTS.iter().find(|fact| fact.name == path.root) else {
+            return Err(no_such_fact(path, kinds));
+        };
+        if !path.fields.is_empty() {
+            return Err(format!("{path} is not a fact: {} has no fields", fact.name));
+        }
+        (!fact.trusted).then(|| format!("{path}, which the requester writes"))
+    };
+    match untrusted.filter(|_| rule.mode.spares()) {
+        Some(fact) => Err(format!(
+            "a {} rule may read only trusted facts (kind, agent, now, and inputs marked trusted = true), \
+             but this one reads the untrusted {fact}; test that in a wait or refuse rule instead",
+            rule.mode.name()
+        )),
+        None => Ok(()),
+    }
+}
+
+/// Refuses a comparison with a value that the input cannot have. CEL finds that false rather than
+/// an error, so a `refuse` rule with a slip in it would silently never apply.
+pub fn check_comparison(comparison: &Comparison, kinds: &[&Kind]) -> Result<(), String> {
+    let Comparison { root, field, constant } = comparison;
+    let specs: Vec<_> = kinds.iter().filter_map(|kind| kind.inputs.get(field)).collect();
+    let Some(first) = specs.first().filter(|_| root == INPUT) else { return Ok(()) };
+    let is_untyped = |kind: &&Kind| matches!(kind.inputs, Inputs::Any);
+    if kinds.iter().any(is_untyped) || specs.iter().any(|spec| can_equal(spec, constant)) {
+        return Ok(());
+    }
+    let never = match (first.r#type, constant) {
+        (InputType::Enum, Constant::Text(text)) => {
+            format!("{text:?}; {}", spelling::hint(text, first.options.iter().map(String::as_str)))
+        }
+        (InputType::List, _) => format!("a single value; write VALUE in input.{field}"),
+        (_, Constant::Text(_)) => "text; leave out the quotes".to_owned(),
+        (_, Constant::Number) => "a number; check its type".to_owned(),
+        (_, Constant::Boolean) => "true or false; check its type".to_owned(),
+    };
+    Err(format!("input.{field} is never {never}"))
+}
+
+fn can_equal(spec: &InputSpec, constant: &Constant) -> bool {
+    match (spec.r#type, constant) {
+        (InputType::Enum, Constant::Text(text)) => spec.options.contains(text),
+        (InputType::String | InputType::Text, Constant::Text(_))
+        | (InputType::Integer | InputType::Number, Constant::Number)
+        | (InputType::Boolean, Constant::Boolean)
+        | (InputType::Json, _) => true,
+        _ => false,
+    }
+}
+
+fn declared<'a>(kinds: &[&'a Kind]) -> indexmap::IndexSet<&'a str> {
+    kinds.iter().flat_map(|kind| kind.inputs.iter()).map(|(name, _)| name.as_str()).collect()
+}
+
+fn no_such_fact(path: &Path, kinds: &[&Kind]) -> String {
+    let name = &path.root;
+    if declared(kinds).contains(name.as_str()) {
+        return format!("{name} is not a fact; did you mean input.{name}?");
+    }
+    let facts = FACTS.iter().map(|fact| fact.name).chain([INPUT]);
+    format!("{name} is not a fact; {}", spelling::hint(name, facts))
+}
+
+fn check_input_exists(path: &Path, rule: &Rule, kinds: &[&Kind]) -> Result<(), String> {
+    let Some((name, deeper)) = path.fields.split_first() else { return Ok(()) };
+    let specs: Vec<_> = kinds.iter().filter_map(|kind| kind.inputs.get(name)).collect();
+    if specs.iter().any(|spec| deeper.is_empty() || spec.r#type == InputType::Json) {
+        return Ok(());
+    }
+    // A kind without an inputs table can hold any name. That excuses what looks like a slip only
+    // if the rule names that kind, rather than meeting it by selecting none.
+    let is_a_slip = rule.kinds.is_empty() && spelling::nearest(name, declared(kinds)).is_some();
+    if kinds.iter().any(|kind| matches!(kind.inputs, Inputs::Any)) && !is_a_slip {
+        return Ok(());
+    }
+    Err(match specs.is_empty() {
+        true => {
+            format!("{path} is not an input of the rule's kinds; {}", spelling::hint(name, declared(kinds)))
+        }
+        false => format!("{path} is not a fact: input.{name} has no fields"),
+    })
+}
+
+/// Names an input that `path` covers and `kind` does not trust.
+fn untrusted_input(path: &Path, kind: &Kind) -> Option<String> {
+    let of_kind = &kind.name;
+    match (path.fields.first(), &kind.inputs) {
+        (Some(name), inputs) if inputs.get(name).is_some_and(|spec| spec.trusted) => None,
+        (Some(name), _) => Some(format!("input.{name} of the kind {of_kind}")),
+        (None, Inputs::Any) => Some(format!("input of the kind {of_kind}")),
+        (None, Inputs::Typed(specs)) => {
+            let (name, _) = specs.iter().find(|(_, spec)| !spec.trusted)?;
+            Some(format!("input.{name} of the kind {of_kind}, by using input as a whole"))
+        }
+    }
+}

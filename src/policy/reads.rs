@@ -1,0 +1,178 @@
+//! What an expression can read, found by walking its syntax tree.
+//!
+//! `input.amount` and `input["amount"]` read one field. Any other use of `input`, such as a
+//! computed key or passing it to a function, counts as reading all of it.
+
+use std::fmt;
+
+use cel::common::ast::{CallExpr, EntryExpr, Expr, LiteralValue, operators};
+use cel::{ExecutionError, IdedExpr};
+
+use super::condition::{self, MOST_LEVELS};
+
+/// A variable, and the fields of it that lead to what is read.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Path {
+    pub root: String,
+    pub fields: Vec<String>,
+}
+
+impl fmt::Display for Path {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.root)?;
+        self.fields.iter().try_for_each(|field| write!(f, ".{field}"))
+    }
+}
+
+/// A test of whether a variable's field equals a value that is written out.
+#[derive(Clone, Debug)]
+pub struct Comparison {
+    pub root: String,
+    pub field: String,
+    pub constant: Constant,
+}
+
+#[derive(Clone, Debug)]
+pub enum Constant {
+    Text(String),
+    Number,
+    Boolean,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Survey {
+    pub reads: Vec<Path>,
+    pub comparisons: Vec<Comparison>,
+    /// How deep the tree is.
+    pub levels: u16,
+}
+
+/// Refuses a tree that is too deep to evaluate, or that calls a function which does not exist.
+pub fn survey(expression: &mut IdedExpr) -> Result<Survey, String> {
+    let mut found = Survey::default();
+    walk(expression, &[], Vec::new(), 0, &mut found)?;
+    Ok(found)
+}
+
+/// `locals` are the variables that enclosing macros bind; `fields` are selected from `node`.
+fn walk(
+    node: &mut IdedExpr,
+    locals: &[String],
+    mut fields: Vec<String>,
+    level: u16,
+    found: &mut Survey,
+) -> Result<(), String> {
+    if level > MOST_LEVELS {
+        return Err(condition::too_deep());
+    }
+    found.levels = found.levels.max(level);
+    if let Some((operand, field)) = selection(&mut node.expr) {
+        fields.insert(0, field);
+        return walk(operand, locals, fields, level + 1, found);
+    }
+    let comparisons = comparisons(&mut node.expr).into_iter().flatten();
+    found.comparisons.extend(comparisons.filter(|comparison| !locals.contains(&comparison.root)));
+    let mut inner_locals = locals.to_vec();
+    match &node.expr {
+        Expr::Ident(name) if !locals.contains(name) && !is_a_type(node) => {
+            // A leading dot names the outer variable even where a macro has bound the same name.
+            found.reads.push(Path { root: name.trim_start_matches('.').to_owned(), fields });
+        }
+        Expr::Call(call) => check_exists(call)?,
+        Expr::Comprehension(each) => {
+            inner_locals.extend([&each.iter_var, &each.accu_var].into_iter().chain(&each.iter_var2).cloned());
+        }
+        _ => {}
+    }
+    for (index, child) in children(&mut node.expr).into_iter().enumerate() {
+        // What a macro ranges over comes first, and is outside the scope of its variable.
+        let locals = if index == 0 { locals } else { &inner_locals };
+        walk(child, locals, Vec::new(), level + 1, found)?;
+    }
+    Ok(())
+}
+
+/// The operand and the field, if the expression picks a field whose name is written out.
+fn selection(expression: &mut Expr) -> Option<(&mut IdedExpr, String)> {
+    match expression {
+        Expr::Select(select) => Some((&mut select.operand, select.field.clone())),
+        Expr::Call(call) => match (call.func_name.as_str(), call.args.as_mut_slice()) {
+            (
+                operators::INDEX | operators::OPT_INDEX | operators::OPT_SELECT,
+                [operand, IdedExpr { expr: Expr::Literal(LiteralValue::String(field)), .. }],
+            ) => Some((operand, field.inner().to_owned())),
+            _ => None,
+        },
+        _ => None,
+    }
+}
+
+/// Those of `a.b == 1`, `1 != a.b` or `a.b in [1, 2]`.
+fn comparisons(expression: &mut Expr) -> Option<Vec<Comparison>> {
+    let Expr::Call(call) = expression else { return None };
+    let [left, right] = call.args.as_mut_slice() else { return None };
+    let (constants, subject) = match (call.func_name.as_str(), constant(left), &right.expr) {
+        (operators::IN, _, Expr::List(list)) => (list.elements.iter().filter_map(constant).collect(), left),
+        (operators::EQUALS | operators::NOT_EQUALS, Some(constant), _) => (vec![constant], right),
+        (operators::EQUALS | operators::NOT_EQUALS, None, _) => (vec![constant(right)?], left),
+        _ => return None,
+    };
+    let (IdedExpr { expr: Expr::Ident(root), .. }, field) = selection(&mut subject.expr)? else {
+        return None;
+    };
+    let compare = |constant| Comparison { root: root.clone(), field: field.clone(), constant };
+    Some(constants.into_iter().map(compare).collect())
+}
+
+fn constant(node: &IdedExpr) -> Option<Constant> {
+    let Expr::Literal(literal) = &node.expr else { return None };
+    match literal {
+        LiteralValue::String(text) => Some(Constant::Text(text.inner().to_owned())),
+        LiteralValue::Int(_) | LiteralValue::UInt(_) | LiteralValue::Double(_) => Some(Constant::Number),
+        LiteralValue::Boolean(_) => Some(Constant::Boolean),
+        LiteralValue::Bytes(_) | LiteralValue::Null => None,
+    }
+}
+
+pub fn children(expression: &mut Expr) -> Vec<&mut IdedExpr> {
+    let entries = match expression {
+        Expr::Unspecified | Expr::Ident(_) | Expr::Literal(_) => return Vec::new(),
+        Expr::Select(select) => return vec![&mut select.operand],
+        Expr::Call(call) => return call.target.as_deref_mut().into_iter().chain(&mut call.args).collect(),
+        Expr::List(list) => return list.elements.iter_mut().collect(),
+        Expr::Comprehension(each) => {
+            let each = &mut **each;
+            let body = [&mut each.accu_init, &mut each.loop_cond, &mut each.loop_step, &mut each.result];
+            return [&mut each.iter_range].into_iter().chain(body).collect();
+        }
+        Expr::Map(map) => &mut map.entries,
+        Expr::Struct(structure) => &mut structure.entries,
+    };
+    let parts = entries.iter_mut().flat_map(|entry| match &mut entry.expr {
+        EntryExpr::MapEntry(entry) => vec![&mut entry.key, &mut entry.value],
+        EntryExpr::StructField(field) => vec![&mut field.value],
+    });
+    parts.collect()
+}
+
+/// Whether a name such as `string` means something without any facts.
+fn is_a_type(name: &IdedExpr) -> bool {
+    condition::context().resolve(name).is_ok()
+}
+
+/// The library has no list of its functions, but a call without arguments shows if it knows one.
+fn check_exists(call: &CallExpr) -> Result<(), String> {
+    let name = &call.func_name;
+    if !name.starts_with(|c: char| c.is_alphabetic() || c == '.') {
+        return Ok(());
+    }
+    let node = |expr| IdedExpr { id: 0, expr };
+    let target = call.target.as_ref().map(|_| Box::new(node(Expr::Literal(LiteralValue::Null))));
+    let probe = node(Expr::Call(CallExpr { func_name: name.clone(), target, args: Vec::new() }));
+    match condition::context().resolve(&probe) {
+        Err(ExecutionError::UndeclaredReference(_)) => {
+            Err(format!("the condition calls {name}(), which CEL does not have in that form"))
+        }
+        _ => Ok(()),
+    }
+}

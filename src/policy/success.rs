@@ -1,0 +1,50 @@
+//! An `http` effect's `success_when`: a condition on the target's response.
+
+use cel::Value;
+use http::HeaderMap;
+
+use super::condition::{Condition, from_json, map};
+use super::reads::Path;
+use crate::gate::spelling;
+
+const RESPONSE: &str = "response";
+const PARTS: [&str; 4] = ["status", "headers", "body", "json"];
+
+#[derive(Clone, Debug)]
+pub struct SuccessWhen(Condition);
+
+impl SuccessWhen {
+    pub fn compile(written: &str) -> Result<Self, String> {
+        let condition = Condition::compile(written)?;
+        condition.reads().iter().try_for_each(check)?;
+        Ok(Self(condition))
+    }
+
+    /// An error says why there is no telling, and quotes no value from the response.
+    /// `response.json` exists only if the body is JSON.
+    pub fn judge(&self, status: u16, headers: &HeaderMap, body: &str) -> Result<bool, String> {
+        let joined = |name| {
+            let values = headers.get_all(name).iter().map(|value| String::from_utf8_lossy(value.as_bytes()));
+            values.collect::<Vec<_>>().join(", ")
+        };
+        let headers = map(headers.keys().map(|name| (name.as_str(), joined(name).into())));
+        let json = serde_json::from_str(body).ok().map(|json| ("json", from_json(&json)));
+        let parts = [("status", Value::Int(status.into())), ("headers", headers), ("body", body.into())];
+        self.0.holds(vec![(RESPONSE, map(parts.into_iter().chain(json)))])
+    }
+}
+
+fn check(path: &Path) -> Result<(), String> {
+    match path.fields.as_slice() {
+        _ if path.root != RESPONSE => {
+            Err(format!("{path} does not exist here; read response.status, .headers, .body or .json"))
+        }
+        [part, ..] if !PARTS.contains(&part.as_str()) => {
+            Err(format!("response has no {part}; {}", spelling::hint(part, PARTS)))
+        }
+        [part, name, ..] if part == "headers" && name.contains(char::is_uppercase) => {
+            Err(format!("header names are in lower case here; write {:?}", name.to_lowercase()))
+        }
+        _ => Ok(()),
+    }
+}

@@ -1,0 +1,274 @@
+//! Wiring: start-up, shutdown, and the commands that run on the server's host.
+
+mod check;
+mod command;
+mod completions;
+mod copy;
+mod demo;
+mod doctor;
+mod env_file;
+mod explain;
+mod health;
+mod init;
+mod logging;
+mod manifest;
+mod metrics;
+mod options;
+mod report;
+mod serve;
+mod token;
+mod workspace;
+
+use std::net::{Ipv4Addr, Ipv6Addr, SocketAddr};
+use std::path::PathBuf;
+use std::time::Duration;
+
+use anyhow::Context;
+use axum::serve::ListenerExt;
+use secrecy::ExposeSecret;
+use tokio::net::TcpListener;
+use tokio::task::JoinSet;
+use tokio_util::sync::CancellationToken;
+
+pub use self::command::main;
+pub use self::options::{Options, SlackOptions};
+use crate::config::Config;
+use crate::effect::Sender;
+use crate::service::Service;
+use crate::slack::{self, Slack};
+use crate::slack_api::{Directory, SlackApi};
+use crate::store::{Presence, Purpose};
+use crate::worker::{Outbox, Performer, Sweeper};
+use crate::{api, console, mcp};
+
+/// At shutdown, how long requests in progress get to end.
+const LAST_REQUESTS: Duration = Duration::from_secs(5);
+
+/// A running signoff.
+pub struct Server {
+    url: String,
+    config_path: PathBuf,
+    service: Service,
+    presence: Presence,
+    slack: Option<Slack>,
+    sweeper: Sweeper,
+    performer: Performer,
+    outbox: Outbox,
+    /// What takes in and performs work. Each ends once the service is stopping.
+    tasks: JoinSet<anyhow::Result<()>>,
+    /// What reports work, and so ends last.
+    couriers: JoinSet<anyhow::Result<()>>,
+    stop_couriers: CancellationToken,
+}
+
+impl Server {
+    pub async fn start(options: Options) -> anyhow::Result<Self> {
+        let config = load_config(&options.config).await?;
+        // First, so that a second server started by mistake fails before it migrates or withdraws anything.
+        let listener = TcpListener::bind(options.listen).await;
+        let listener = listener
+            .with_context(|| format!("cannot listen on {}; choose another with --listen", options.listen))?;
+        let store = options::connect(&options.database, options.clock).await?;
+        let api = options
+            .slack
+            .as_ref()
+            .map(|slack| SlackApi::new(slack.api_url.clone(), slack.bot_token.clone()))
+            .transpose()?;
+        let service = Service::new(store, config, api.clone().map(Directory::new));
+        let presence = Presence::announce(&options.database, service.recover()).await?;
+        service.follow_configuration().await?;
+
+        let url = url_of(listener.local_addr()?);
+        let slack = api.clone().map(|api| Slack::new(service.clone(), api, &url));
+        let started_at = service.now().await?;
+        if slack.is_some() {
+            // Before a socket is opened, or another node could take it for a stranger's.
+            service.store().report_to_peers(started_at, Some(started_at)).await?;
+        }
+        let mut server = Self {
+            url,
+            config_path: options.config,
+            sweeper: Sweeper::new(service.clone(), api.clone(), started_at),
+            performer: Performer::new(service.clone(), Sender::new(api.clone())?),
+            outbox: Outbox::new(service.clone(), slack.clone())?,
+            tasks: JoinSet::new(),
+            couriers: JoinSet::new(),
+            stop_couriers: CancellationToken::new(),
+            service: service.clone(),
+            presence,
+            slack,
+        };
+        let mcp = mcp::router(listener.local_addr()?, service.stopping().clone())?;
+        let routes = api::routes(service.clone())
+            .merge(console::routes(service.clone()))
+            .merge(mcp)
+            .merge(metrics::routes(service.clone(), api.clone()))
+            .merge(health::routes(service, api));
+        let routes = routes.merge(server.start_hearing_slack(options.slack));
+        server.start_workers();
+        server.start_listening(listener, routes);
+        Ok(server)
+    }
+
+    fn start_workers(&mut self) {
+        let (sweeper, performer, outbox) =
+            (self.sweeper.clone(), self.performer.clone(), self.outbox.clone());
+        self.tasks.spawn(async { sweeper.run().await.context("the scheduler failed") });
+        self.tasks.spawn(infallible(performer.run()));
+        self.couriers.spawn(infallible(outbox.run(self.stop_couriers.clone())));
+
+        let (store, stop) = (self.service.store().clone(), self.stop_couriers.clone());
+        self.couriers.spawn(infallible(async move { stop.run_until_cancelled(store.relay_signals()).await }));
+    }
+
+    /// Starts Socket Mode, or returns the route for signed HTTP, or both.
+    fn start_hearing_slack(&mut self, options: Option<SlackOptions>) -> axum::Router {
+        let Some((slack, options)) = self.slack.clone().zip(options) else { return axum::Router::new() };
+        if let Some(app_token) = options.app_token {
+            let stopping = self.service.stopping().clone();
+            self.tasks.spawn(infallible(slack::run_socket_mode(slack.clone(), app_token, stopping)));
+        }
+        options.signing_secret.map(|secret| slack::routes(slack, &secret)).unwrap_or_default()
+    }
+
+    fn start_listening(&mut self, listener: TcpListener, routes: axum::Router) {
+        let stopping = self.service.stopping().clone();
+        // Without this a small reply can wait for the last one's acknowledgement.
+        let listener = listener.tap_io(|socket| drop(socket.set_nodelay(true)));
+        // Given a bare router, axum would copy it for every connection.
+        let serving = axum::serve(listener, routes.into_make_service())
+            .with_graceful_shutdown(stopping.clone().cancelled_owned());
+        self.tasks.spawn(async move {
+            let patience = async {
+                stopping.cancelled().await;
+                tokio::time::sleep(LAST_REQUESTS).await;
+            };
+            tokio::select! {
+                served = serving => Ok(served?),
+                () = patience => Ok(()),
+            }
+        });
+    }
+
+    pub fn url(&self) -> String {
+        self.url.clone()
+    }
+
+    pub async fn agent_token(&self, name: &str) -> anyhow::Result<String> {
+        self.token_for(&token::agent(&self.service, name)?).await
+    }
+
+    pub async fn person_token(&self, name: &str) -> anyhow::Result<String> {
+        self.token_for(&token::person(&self.service, name)?).await
+    }
+
+    /// A one-time link that signs this person in to the console.
+    pub async fn sign_in_link(&self, name: &str) -> anyhow::Result<String> {
+        Ok(self.service.sign_in_link(&token::person(&self.service, name)?, None).await?.or_under(&self.url))
+    }
+
+    async fn token_for(&self, holder: &crate::gate::Actor) -> anyhow::Result<String> {
+        Ok(self.service.mint(holder, Purpose::Api, None, None).await?.secret.expose_secret().to_owned())
+    }
+
+    /// Reads the configuration again. If anything is wrong with it, the old one stays.
+    pub async fn reload(&self) -> anyhow::Result<()> {
+        if let Err(error) = self.service.reconfigure(load_config(&self.config_path).await?).await {
+            tracing::error!(
+                error = error.for_the_log(),
+                "the new configuration is in force, but pending gates may not show it yet; send SIGHUP again"
+            );
+        }
+        Ok(())
+    }
+
+    /// One sweep now, besides those that come every second.
+    pub async fn sweep(&self) -> anyhow::Result<()> {
+        Ok(self.sweeper.sweep().await?)
+    }
+
+    /// Sweeps, then returns once nothing is left that could be done now.
+    pub async fn settle(&self) -> anyhow::Result<()> {
+        self.sweep().await?;
+        // In the order in which work flows, so that none can slip from one stage to an earlier check.
+        loop {
+            if let Some(slack) = &self.slack {
+                slack.idle().await;
+            }
+            if self.performer.is_idle().await? && self.outbox.is_idle().await? {
+                return Ok(());
+            }
+            self.service.store().signals().jobs.notify_one();
+            tokio::time::sleep(Duration::from_millis(2)).await;
+        }
+    }
+
+    /// Returns only if a task that should run until shutdown has ended, with the cause.
+    async fn broken(&mut self) -> anyhow::Error {
+        let ended = tokio::select! {
+            Some(ended) = self.tasks.join_next() => ended,
+            Some(ended) = self.couriers.join_next() => ended,
+        };
+        match ended {
+            Ok(Ok(())) => anyhow::anyhow!("a background task ended early"),
+            Ok(Err(error)) => error,
+            Err(panic) => panic.into(),
+        }
+    }
+
+    /// Stops taking and claiming work, finishes the effects in flight, and reports them.
+    pub async fn shutdown(mut self) -> anyhow::Result<()> {
+        self.service.stopping().cancel();
+        let tasks = join(&mut self.tasks).await;
+        if let Some(slack) = &self.slack {
+            tokio::time::timeout(LAST_REQUESTS, slack.idle()).await.ok();
+        }
+        self.stop_couriers.cancel();
+        let couriers = join(&mut self.couriers).await;
+        self.service.store().close().await;
+        self.presence.end();
+        tasks.and(couriers)
+    }
+}
+
+/// A browser cannot follow a link to "every address", which is what a container listens on.
+fn url_of(mut address: SocketAddr) -> String {
+    if address.ip().is_unspecified() {
+        address.set_ip(if address.is_ipv4() {
+            Ipv4Addr::LOCALHOST.into()
+        } else {
+            Ipv6Addr::LOCALHOST.into()
+        });
+    }
+    format!("http://{address}")
+}
+
+async fn load_config(path: &std::path::Path) -> anyhow::Result<Config> {
+    let config = Config::load(path)?;
+    config.check_secrets().await?;
+    config.warnings.iter().for_each(|warning| tracing::warn!("{warning}"));
+    Ok(config)
+}
+
+async fn infallible<T>(task: impl Future<Output = T>) -> anyhow::Result<()> {
+    task.await;
+    Ok(())
+}
+
+/// Waits for every task, and returns the first failure.
+async fn join(tasks: &mut JoinSet<anyhow::Result<()>>) -> anyhow::Result<()> {
+    let mut result = Ok(());
+    while let Some(ended) = tasks.join_next().await {
+        result = result.and(ended.unwrap_or_else(|panic| Err(panic.into())));
+    }
+    result
+}
+
+#[test]
+fn a_server_on_every_address_links_to_loopback() {
+    let urls = ["0.0.0.0:7446", "[::]:7446", "192.0.2.1:80"].map(|address| address.parse().map(url_of).ok());
+    assert_eq!(
+        urls.map(Option::unwrap_or_default),
+        ["http://127.0.0.1:7446", "http://[::1]:7446", "http://192.0.2.1:80"]
+    );
+}

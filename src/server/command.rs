@@ -1,0 +1,91 @@
+//! The `signoff` command: which part of the program each subcommand goes to.
+
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use clap::{CommandFactory, Parser};
+
+use super::{check, completions, copy, demo, doctor, env_file, explain, init, manifest, serve, token};
+use crate::{cli, hook, mcp};
+
+/// Approval gates in Slack for AI agents, CI jobs and scripts.
+#[derive(Parser)]
+#[command(name = "signoff", version)]
+enum Command {
+    /// Try signoff, with nothing to set up
+    Demo(demo::Args),
+    /// Create the Slack app, write a configuration, and post a test gate
+    Init(init::Args),
+    /// Run the server
+    Serve(serve::Args),
+    /// Check the configuration, and say what it means
+    Check(check::Args),
+    /// Try the database, the secrets and Slack, and give the fix for each fault
+    Doctor(doctor::Args),
+    /// Show what a request would come to, or replay stored gates against the rules
+    Explain(Box<explain::Args>),
+    /// Create, list and revoke tokens (on the server's host)
+    Token(token::Args),
+    /// Print the manifest from which to create the Slack app
+    Manifest(manifest::Args),
+    /// Copy the SQLite database to a new file, while the server runs
+    Backup(copy::Backup),
+    /// Move everything from the SQLite database to an empty PostgreSQL one
+    MoveToPostgres(copy::Move),
+    #[command(flatten)]
+    Client(Box<cli::Command>),
+    /// Serve the Model Context Protocol on standard input and output
+    Mcp(mcp::Args),
+    /// Put a gate in front of a coding agent's tool calls
+    Hook(hook::Args),
+    /// Print the script that completes these commands in a shell
+    Completions(completions::Args),
+}
+
+/// Runs the `signoff` command with this process's arguments.
+pub fn main() -> ExitCode {
+    let ran = parse().and_then(|command| {
+        let runtime = tokio::runtime::Runtime::new()?;
+        let status = runtime.block_on(command.run());
+        // A read of the terminal cannot be cancelled, and must not keep the process alive.
+        runtime.shutdown_background();
+        status
+    });
+    ran.unwrap_or_else(|error| {
+        eprintln!("error: {error:#}");
+        ExitCode::FAILURE
+    })
+}
+
+/// The arguments are read twice: they say where the env file is, and it may hold their defaults.
+fn parse() -> anyhow::Result<Command> {
+    let given = Command::command().get_matches();
+    if let Some((_, arguments)) = given.subcommand()
+        && let Ok(Some(config)) = arguments.try_get_one::<PathBuf>("config")
+    {
+        env_file::load(config)?;
+    }
+    Ok(Command::parse())
+}
+
+impl Command {
+    async fn run(self) -> anyhow::Result<ExitCode> {
+        match self {
+            Self::Demo(args) => args.run().await?,
+            Self::Init(args) => args.run().await?,
+            Self::Serve(args) => args.run().await?,
+            Self::Check(args) => args.run().await?,
+            Self::Doctor(args) => args.run().await?,
+            Self::Explain(args) => args.run().await?,
+            Self::Token(args) => args.run().await?,
+            Self::Manifest(args) => args.run()?,
+            Self::Backup(args) => args.run().await?,
+            Self::MoveToPostgres(args) => args.run().await?,
+            Self::Completions(args) => args.run(Self::command())?,
+            Self::Client(command) => return Ok(command.run().await),
+            Self::Mcp(args) => return Ok(args.run().await),
+            Self::Hook(args) => return Ok(args.run().await),
+        }
+        Ok(ExitCode::SUCCESS)
+    }
+}

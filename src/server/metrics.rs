@@ -1,0 +1,108 @@
+//! `/metrics`, for Prometheus. It takes no token, so its only labels are kinds, states and classes.
+//!
+//! Gauges are read from the database at each scrape and are the same on every node. Counters are
+//! this node's own, since it started. Nothing counts settled gates, so history costs a scrape nothing.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use axum::Router;
+use axum::http::{StatusCode, header};
+use axum::routing::get;
+use jiff::Timestamp;
+use prometheus_client::encoding::text::encode;
+use prometheus_client::metrics::counter::Counter;
+use prometheus_client::metrics::family::Family;
+use prometheus_client::metrics::gauge::{ConstGauge, Gauge};
+use prometheus_client::registry::Registry;
+use tokio::sync::Mutex;
+
+use crate::config::Config;
+use crate::service::Service;
+use crate::slack_api::SlackApi;
+use crate::store::Backlog;
+
+const OPEN_METRICS: &str = "application/openmetrics-text; version=1.0.0; charset=utf-8";
+
+/// Within Prometheus's usual ten seconds, so that a silent database is reported as that.
+const PATIENCE: Duration = Duration::from_secs(4);
+
+const UNFINISHED: [&str; 4] = ["pending", "approved", "running", "unknown"];
+
+pub fn routes(service: Service, slack: Option<SlackApi>) -> Router {
+    // Scrapes take turns, so that however many come they hold one database connection.
+    let turn = Arc::new(Mutex::new(()));
+    let scrape = async move || {
+        let mut text = String::new();
+        encode(&mut text, &measure(&service, slack.as_ref(), &turn).await)
+            .map(|()| ([(header::CONTENT_TYPE, OPEN_METRICS)], text))
+            .map_err(|_| StatusCode::INTERNAL_SERVER_ERROR)
+    };
+    Router::new().route("/metrics", get(scrape))
+}
+
+async fn measure(service: &Service, slack: Option<&SlackApi>, turn: &Mutex<()>) -> Registry {
+    let mut registry = Registry::with_prefix("signoff");
+    let read = tokio::time::timeout(PATIENCE, async {
+        let _turn = turn.lock().await;
+        tokio::try_join!(service.store().backlog(), service.store().now()).ok()
+    });
+    let read = read.await.ok().flatten();
+    registry.register("database_up", "Whether the database answered this scrape", flag(read.is_some()));
+    if let Some((backlog, now)) = read {
+        add_gates(&mut registry, &backlog, &service.config());
+        add_outbox(&mut registry, &backlog, now);
+    }
+
+    let counters = service.counters().clone();
+    registry.register("gate_transitions", "Gates that have entered each state", counters.transitions);
+    registry.register(
+        "time_to_decision_seconds",
+        "From opening to a person's or an owner's decision",
+        counters.time_to_decision,
+    );
+    if let Some(slack) = slack {
+        add_slack(&mut registry, slack);
+    }
+    registry
+}
+
+fn add_gates(registry: &mut Registry, backlog: &Backlog, config: &Config) {
+    let gates = Family::<_, Gauge>::default();
+    let set = |kind: &str, state: &str, count| {
+        gates.get_or_create(&[("kind", kind.to_owned()), ("state", state.to_owned())]).set(count);
+    };
+    for kind in config.kinds.keys() {
+        UNFINISHED.iter().for_each(|state| set(kind, state, 0));
+    }
+    backlog.gates.iter().for_each(|(kind, state, count)| set(kind, state, *count));
+    registry.register("gates", "Gates that are not settled, or whose outcome is unknown", gates);
+
+    let unknown = backlog.gates.iter().filter(|(_, state, _)| state == "unknown");
+    let unknown = ConstGauge::new(unknown.map(|(_, _, count)| count).sum::<i64>());
+    registry.register("unknown_outcomes", "Outcomes that wait for an admin's finding", unknown);
+}
+
+fn add_outbox(registry: &mut Registry, backlog: &Backlog, now: Timestamp) {
+    let (depths, ages) = (Family::<_, Gauge>::default(), Family::<_, Gauge>::default());
+    for (to, queue) in [("slack", &backlog.slack), ("webhook", &backlog.webhooks)] {
+        depths.get_or_create(&[("to", to)]).set(queue.depth);
+        ages.get_or_create(&[("to", to)]).set(queue.oldest.map_or(0, |at| now.duration_since(at).as_secs()));
+    }
+    registry.register("outbox_depth", "Messages that are still to be delivered", depths);
+    registry.register("outbox_age_seconds", "How long the oldest of them has waited", ages);
+}
+
+fn add_slack(registry: &mut Registry, slack: &SlackApi) {
+    let errors = Family::<_, Counter>::default();
+    for (class, count) in slack.error_counts() {
+        errors.get_or_create(&[("class", class)]).inc_by(count);
+    }
+    registry.register("slack_errors", "Calls to Slack that failed", errors);
+    let is_up = flag(!slack.is_cut_off() && slack.health().is_ok());
+    registry.register("slack_up", "Whether Slack was last found in reach, and took the tokens", is_up);
+}
+
+fn flag(is_set: bool) -> ConstGauge {
+    ConstGauge::new(is_set.into())
+}

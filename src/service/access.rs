@@ -1,0 +1,148 @@
+//! Who is on an approver list, and who may see a gate. Lists are always read live.
+
+use jiff::Timestamp;
+
+use super::{Error, Result, Service};
+use crate::config::{Config, is_slack_user_id};
+use crate::gate::{Actor, Caller, Gate, GateId, Requirement, Roster};
+use crate::slack_api::SlackError;
+
+impl Service {
+    /// Asks Slack only when the configuration alone cannot say yes. A failed look-up matters only
+    /// if nothing else puts the person on the list.
+    pub(super) async fn is_on(
+        &self,
+        list: &[String],
+        acts_for: Option<&Actor>,
+        person: &Actor,
+        config: &Config,
+        now: Timestamp,
+    ) -> Result<bool> {
+        let members = config.members(list, acts_for);
+        if !person.is_person() || members.people.iter().any(|member| member.is(person)) {
+            return Ok(person.is_person());
+        }
+        let Some(directory) = self.directory.as_ref().filter(|_| is_slack_user_id(&person.id)) else {
+            // With no Slack account to judge by, holding a person's token is what makes a member.
+            return Ok(members.anyone);
+        };
+        let id = person.id.as_str();
+        let groups = members
+            .user_groups
+            .iter()
+            .map(async |group| Ok(directory.group_members(group, now).await?.contains(id)));
+        let emails = members
+            .emails
+            .iter()
+            .map(async |email| Ok(directory.user_by_email(email, now).await?.as_deref() == Some(id)));
+        let anyone = async { Ok(members.anyone && directory.is_full_member(id, now).await?) };
+        let (groups, emails, anyone) = tokio::join!(
+            futures_util::future::join_all(groups),
+            futures_util::future::join_all(emails),
+            anyone
+        );
+
+        let answers: Vec<Result<bool, SlackError>> =
+            groups.into_iter().chain(emails).chain([anyone]).collect();
+        if answers.contains(&Ok(true)) {
+            return Ok(true);
+        }
+        answers.into_iter().find(Result::is_err).unwrap_or(Ok(false)).map_err(Error::from)
+    }
+
+    /// Which of `requirements` each of `people` fits. All look-ups run at once, so that together
+    /// they take no longer than one.
+    pub(super) async fn roster(
+        &self,
+        gate: &Gate,
+        requirements: &[Requirement],
+        people: &[&Actor],
+        config: &Config,
+        now: Timestamp,
+    ) -> Result<Roster> {
+        let pairs: Vec<_> =
+            people.iter().flat_map(|person| requirements.iter().map(move |need| (*person, need))).collect();
+        let checks: Vec<_> = pairs
+            .iter()
+            .map(|(person, need)| self.is_on(&need.approvers, gate.acts_for.as_ref(), person, config, now))
+            .collect();
+        let mut roster = Roster::default();
+        for ((person, need), fits) in pairs.iter().zip(futures_util::future::try_join_all(checks).await?) {
+            if fits {
+                roster.add(person, need.rule.as_deref());
+            }
+        }
+        Ok(roster)
+    }
+
+    pub(super) async fn is_approver(
+        &self,
+        person: &Actor,
+        gate: &Gate,
+        config: &Config,
+        now: Timestamp,
+    ) -> Result<bool> {
+        let everyone: Vec<_> =
+            gate.live_requirements(config).into_iter().flat_map(|need| need.approvers).collect();
+        self.is_on(&everyone, gate.acts_for.as_ref(), person, config, now).await
+    }
+
+    pub(super) async fn may_see(
+        &self,
+        caller: &Caller,
+        gate: &Gate,
+        config: &Config,
+        now: Timestamp,
+    ) -> Result<bool> {
+        let viewer = &caller.actor;
+        if gate.requester.is(viewer) {
+            return Ok(true);
+        }
+        if !viewer.is_person() {
+            return Ok(gate.owner.as_deref().is_some_and(|owner| Actor::agent(owner).is(viewer)));
+        }
+        let is_named = gate.on_behalf_of.iter().chain(&gate.barred).any(|named| named.is(viewer));
+        Ok(is_named || self.sees_all(caller) || self.is_approver(viewer, gate, config, now).await?)
+    }
+
+    pub(super) fn sees_all(&self, caller: &Caller) -> bool {
+        let identity = self.identity(caller);
+        identity.admin || identity.auditor
+    }
+
+    pub(super) fn check_admin(&self, caller: &Caller, to: &str) -> Result<()> {
+        if self.identity(caller).admin {
+            Ok(())
+        } else {
+            Err(Error::forbidden(format!("Only an admin can {to}.")))
+        }
+    }
+
+    /// The gate as stored, if the caller may see it.
+    pub(super) async fn visible(&self, caller: &Caller, id: &GateId) -> Result<Gate> {
+        let (gate, now) = (self.stored(id).await?, self.now().await?);
+        let may_see = self.may_see(caller, &gate.clone().caught_up(now), &self.config(), now).await?;
+        if may_see { Ok(gate) } else { Err(Error::NotFound("gate")) }
+    }
+
+    /// The Slack ids of the approvers who can be named one by one, for direct messages.
+    pub async fn approver_ids(&self, gate: &Gate) -> Result<Vec<String>> {
+        let (config, now) = (self.config(), self.now().await?);
+        let everyone: Vec<_> =
+            gate.live_requirements(&*config).into_iter().flat_map(|need| need.approvers).collect();
+        let members = config.members(&everyone, gate.acts_for.as_ref());
+        let mut ids: Vec<_> = members.people.into_iter().map(|person| person.id).collect();
+        if let Some(directory) = &self.directory {
+            for group in &members.user_groups {
+                ids.extend(directory.group_members(group, now).await?.iter().cloned());
+            }
+            for email in &members.emails {
+                ids.extend(directory.user_by_email(email, now).await?);
+            }
+        }
+        ids.retain(|id| is_slack_user_id(id));
+        ids.sort();
+        ids.dedup();
+        Ok(ids)
+    }
+}

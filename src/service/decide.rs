@@ -1,0 +1,164 @@
+//! Deciding, and the other things that people do to a pending gate.
+
+use super::{Error, Result, Service};
+use crate::config::Config;
+use crate::gate::{Actor, Ballot, Caller, Command, Gate, GateId, Refusal, Requirement, Roster, Shown};
+
+impl Service {
+    /// The one decision path. A refusal goes on the gate's timeline.
+    pub async fn decide(
+        &self,
+        caller: &Caller,
+        id: &GateId,
+        ballot: Ballot,
+        overriding: bool,
+    ) -> Result<Gate> {
+        loop {
+            let gate = self.decidable(caller, id).await?;
+            let config = self.config();
+            let attempt = async {
+                let roster = self.roster_for(caller, &gate, Some(&ballot), &config).await?;
+                self.attempt(
+                    &gate,
+                    Command::Decide { caller, ballot: &ballot, roster: &roster, overriding },
+                    &config,
+                )
+                .await
+            };
+            match attempt.await {
+                Ok(Some(committed)) => return Ok(committed.gate),
+                Ok(None) => {}
+                Err(error) => return Err(self.turn_down(caller, gate, error).await),
+            }
+        }
+    }
+
+    /// The gate, if the caller could decide it now: what a surface asks before it opens a dialog.
+    /// `to_agree` is whether the dialog could say yes. A refusal goes on the timeline.
+    pub async fn review(
+        &self,
+        caller: &Caller,
+        id: &GateId,
+        shown: Option<&Shown>,
+        to_agree: bool,
+    ) -> Result<Gate> {
+        let stored = self.decidable(caller, id).await?;
+        let gate = stored.clone().caught_up(self.now().await?);
+        let checked = self.check_standing(caller, &gate, to_agree).await;
+        match checked.and_then(|()| Ok(shown.map_or(Ok(()), |shown| gate.check_shown(shown))?)) {
+            Ok(()) => Ok(gate),
+            Err(error) => Err(self.turn_down(caller, stored, error).await),
+        }
+    }
+
+    /// Passes if the caller could decide this gate now, stepping in for an owner if need be.
+    /// It changes nothing.
+    pub async fn check_standing(&self, caller: &Caller, gate: &Gate, to_agree: bool) -> Result<()> {
+        let config = self.config();
+        gate.check_pending()?;
+        let kind = config.kinds.get(&gate.kind).ok_or(Refusal::Stale)?;
+        gate.check_may_decide(caller, kind, &self.roster_for(caller, gate, None, &config).await?, true)?;
+        if to_agree {
+            gate.check_may_approve(caller, kind)?;
+        }
+        Ok(())
+    }
+
+    /// Turns a veto window into an ordinary wait. Anyone who can press a card's button may, since
+    /// this only makes the gate stricter, and a slow directory must not cost a veto.
+    pub async fn stop_window(&self, caller: &Caller, id: &GateId) -> Result<Gate> {
+        Ok(self.apply(self.decidable(caller, id).await?, || Command::StopWindow { caller }).await?.gate)
+    }
+
+    pub async fn park(&self, caller: &Caller, id: &GateId, parked: bool) -> Result<Gate> {
+        let gate = self.visible(caller, id).await?;
+        let now = self.now().await?;
+        let may_park = gate.requester.is(&caller.actor)
+            || self.identity(caller).admin
+            || self.is_approver(&caller.actor, &gate.clone().caught_up(now), &self.config(), now).await?;
+        if !may_park {
+            return Err(Error::forbidden("Only the requester, an approver or an admin can park a gate."));
+        }
+        match self.apply(gate.clone(), || Command::Park { caller, parked }).await {
+            // The card still has its buttons, so it may be a copy that only this click can tell us of.
+            Err(error) if caller.card.is_some() => Err(self.turn_down(caller, gate, error).await),
+            parked => Ok(parked?.gate),
+        }
+    }
+
+    pub async fn withdraw(&self, caller: &Caller, id: &GateId, reason: Option<String>) -> Result<Gate> {
+        let gate = self.visible(caller, id).await?;
+        if !gate.requester.is(&caller.actor) {
+            self.check_admin(caller, "withdraw someone else's gate")?;
+        }
+        Ok(self.apply(gate, || Command::Withdraw { caller, reason: reason.clone() }).await?.gate)
+    }
+
+    /// A person is told why they cannot decide a gate. To an agent, another's gate does not exist.
+    async fn decidable(&self, caller: &Caller, id: &GateId) -> Result<Gate> {
+        if caller.actor.is_person() { self.stored(id).await } else { self.visible(caller, id).await }
+    }
+
+    /// The memberships that a ballot turns on: the caller's, and for a yes, earlier voters' too.
+    async fn roster_for(
+        &self,
+        caller: &Caller,
+        gate: &Gate,
+        ballot: Option<&Ballot>,
+        config: &Config,
+    ) -> Result<Roster> {
+        let now = self.now().await?;
+        let gate = gate.clone().caught_up(now);
+        if gate.check_pending().is_err() {
+            return Ok(Roster::default());
+        }
+        let mut requirements = gate.live_requirements(config);
+        let mut people: Vec<&Actor> = vec![&caller.actor];
+        // To say no or to open a dialog, one list is enough, so one that names the caller spares Slack.
+        let names_caller = |need: &Requirement| {
+            let named = config.members(&need.approvers, gate.acts_for.as_ref()).people;
+            named.iter().any(|person| person.is(&caller.actor))
+        };
+        if matches!(ballot, None | Some(Ballot::Reject { .. })) && requirements.iter().any(names_caller) {
+            requirements.retain(names_caller);
+        }
+        if let Some(Ballot::Approve { edits, .. }) = ballot {
+            people.extend(gate.votes.iter().map(|vote| &vote.by));
+            if !edits.is_empty() {
+                // The edit is also a vote, towards whatever requirements it brings.
+                let is_new = |need: &Requirement| gate.requirements.iter().all(|held| held.rule != need.rule);
+                requirements.extend(config.requirements_of_rules(&gate.kind).into_iter().filter(is_new));
+            }
+        }
+        self.roster(&gate, &requirements, &people, config, now).await
+    }
+
+    /// Records a refused attempt, and returns the error as this caller may know it.
+    pub(super) async fn turn_down(&self, caller: &Caller, gate: Gate, error: Error) -> Error {
+        if !matches!(error, Error::Refused { .. } | Error::Unchecked(_)) {
+            return error;
+        }
+        // What was wrong with an input is left out, since it may hint at a private value.
+        let note = match &error {
+            Error::Refused { refusal: Refusal::InvalidInput(_), .. } => "The edit was not valid.".to_owned(),
+            other => other.to_string(),
+        };
+        let noted = self
+            .apply(gate, || Command::NoteRefusal { caller, code: error.code(), note: note.clone() })
+            .await;
+        let (gate, refusal) = match (noted, error) {
+            (Ok(noted), Error::Refused { refusal, .. }) => (noted.gate, refusal),
+            (Err(error), _) | (_, error) => return error,
+        };
+        // Whoever clicked a card has the gate before their eyes.
+        let may_see = async {
+            Ok(caller.card.is_some()
+                || self.may_see(caller, &gate, &self.config(), self.now().await?).await?)
+        };
+        match may_see.await {
+            Ok(true) => Error::refused_on(gate, refusal),
+            Ok(false) => Refusal::NotAnApprover.into(),
+            Err(unchecked) => unchecked,
+        }
+    }
+}

@@ -1,0 +1,115 @@
+//! Why a use case did not happen. Each text is fit to show to whoever asked.
+
+use http::StatusCode;
+
+use crate::gate::{Gate, Refusal};
+use crate::slack_api::SlackError;
+use crate::store;
+
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error("The token is missing, wrong, expired or revoked. Get one with `signoff token create`.")]
+    Unauthenticated,
+    /// Also what the caller may not see.
+    #[error("There is no such {0}, or it is not yours to see.")]
+    NotFound(&'static str),
+    /// `gate` is the gate as it stands, where the caller may see it.
+    #[error("{refusal}")]
+    Refused { refusal: Refusal, gate: Option<Box<Gate>> },
+    #[error("{0}")]
+    BadRequest(String),
+    #[error("There is no kind {name:?}. You may use: {}.", if known.is_empty() { "none".to_owned() } else { known.join(", ") })]
+    UnknownKind { name: String, known: Vec<String> },
+    #[error(
+        "{field} names {reference:?}, who is not known. Use a Slack id, an email, or a name or alias from [people]."
+    )]
+    UnknownPerson { field: &'static str, reference: String },
+    #[error(
+        "This Idempotency-Key was used with a different request. Send the same request, or use a new key."
+    )]
+    IdempotencyMismatch,
+    #[error("Slack's directory could not be checked, so nothing was changed. Try again. ({0})")]
+    Unchecked(#[from] SlackError),
+    /// The cause is for the log: it may describe the database.
+    #[error("signoff cannot reach its database. Try again shortly.")]
+    Store(#[from] store::Error),
+    #[error("signoff could not get random numbers from the system: {0}")]
+    Random(getrandom::Error),
+}
+
+impl From<Refusal> for Error {
+    fn from(refusal: Refusal) -> Self {
+        Self::Refused { refusal, gate: None }
+    }
+}
+
+impl Error {
+    pub(super) fn refused_on(gate: Gate, refusal: Refusal) -> Self {
+        Self::Refused { refusal, gate: Some(Box::new(gate)) }
+    }
+
+    pub(super) fn forbidden(why: impl Into<String>) -> Self {
+        Refusal::Forbidden(why.into()).into()
+    }
+
+    /// The stable name that the API and the timeline use.
+    pub fn code(&self) -> &'static str {
+        match self {
+            Self::Unauthenticated => "unauthenticated",
+            Self::NotFound(_) => "not_found",
+            Self::Refused { refusal, .. } => refusal.code(),
+            Self::BadRequest(_) => "bad_request",
+            Self::UnknownKind { .. } => "unknown_kind",
+            Self::UnknownPerson { .. } => "unknown_person",
+            Self::IdempotencyMismatch => "idempotency_mismatch",
+            Self::Unchecked(_) => "directory_unavailable",
+            Self::Store(_) | Self::Random(_) => "unavailable",
+        }
+    }
+
+    /// For the surfaces that answer over HTTP.
+    pub fn http_status(&self) -> StatusCode {
+        let refusal = match self {
+            Self::Unauthenticated => return StatusCode::UNAUTHORIZED,
+            Self::NotFound(_) => return StatusCode::NOT_FOUND,
+            Self::BadRequest(_) => return StatusCode::BAD_REQUEST,
+            Self::UnknownKind { .. } | Self::UnknownPerson { .. } | Self::IdempotencyMismatch => {
+                return StatusCode::UNPROCESSABLE_ENTITY;
+            }
+            Self::Unchecked(_) | Self::Store(_) | Self::Random(_) => return StatusCode::SERVICE_UNAVAILABLE,
+            Self::Refused { refusal, .. } => refusal,
+        };
+        use Refusal::*;
+        match refusal {
+            AlreadyDecided(_) | Expired | Closed(_) | Stale | NotApproved | AlreadyClaimed => {
+                StatusCode::CONFLICT
+            }
+            NotAnApprover
+            | SelfApproval
+            | Barred
+            | AgentCannotDecide
+            | OwnedByAgent(_)
+            | WrongSurface { .. }
+            | SignedInWithToken
+            | Forbidden(_) => StatusCode::FORBIDDEN,
+            InvalidInput(_)
+            | InvalidField { .. }
+            | InvalidAnswer { .. }
+            | EditRefused { .. }
+            | ContextRequired
+            | UnreachableQuorum { .. } => StatusCode::UNPROCESSABLE_ENTITY,
+            TooManyPending(_) => StatusCode::TOO_MANY_REQUESTS,
+            TooLarge(_) => StatusCode::PAYLOAD_TOO_LARGE,
+        }
+    }
+
+    /// The whole cause, for the operator.
+    pub fn for_the_log(&self) -> String {
+        match self {
+            Self::Store(cause) => cause.to_string(),
+            other => other.to_string(),
+        }
+    }
+}

@@ -1,0 +1,70 @@
+//! The kinds as callers see them, and admins' TTLs.
+
+use std::time::Duration;
+
+use super::open::{may_open, unknown_kind};
+use super::{Result, Service};
+use crate::config::{Config, TtlOrigin};
+use crate::gate::{Caller, EventType, Kind, Refusal, duration};
+use crate::wire::{KindView, TtlSource};
+
+impl Service {
+    /// For an agent, the kinds that it may open or answer; for a person, all.
+    pub async fn kinds(&self, caller: &Caller) -> Result<Vec<KindView>> {
+        let (config, ttls) = (self.config(), self.store.ttls().await?);
+        let concerns =
+            |kind: &&Kind| may_open(&config, caller, &kind.name) || kind.owners.contains(&caller.actor.id);
+        let view = |kind: &Kind| view(kind, ttls.get(&kind.name).copied(), caller, &config);
+        Ok(config.kinds.values().filter(concerns).map(view).collect())
+    }
+
+    /// Sets the TTL of the kind's new gates. `None` goes back to the configuration's.
+    pub async fn set_ttl(&self, caller: &Caller, name: &str, ttl: Option<&str>) -> Result<KindView> {
+        self.check_admin(caller, "change a TTL")?;
+        let config = self.config();
+        let kind = config.kinds.get(name).ok_or_else(|| unknown_kind(&config, caller, name))?;
+        let ttl = ttl.map(duration::parse).transpose().map_err(|why| Refusal::invalid("ttl", why))?;
+        let note = match ttl {
+            Some(ttl) => format!("{name}: set to {}.", duration::format(ttl)),
+            None => format!("{name}: reset to {}.", duration::format(kind.ttl)),
+        };
+        let event = self.admin_event(EventType::TtlChanged, Some(caller)).await?.noting(note);
+        self.store.set_ttl(name, ttl, event).await?;
+        Ok(view(kind, ttl, caller, &config))
+    }
+}
+
+/// The TTL in force for a kind, and where it comes from.
+pub fn ttl_in_force(kind: &Kind, set_by_admin: Option<Duration>, config: &Config) -> (Duration, TtlSource) {
+    match (set_by_admin, config.ttl_origin(&kind.name)) {
+        (Some(ttl), _) => (ttl, TtlSource::Admin),
+        (None, TtlOrigin::Kind) => (kind.ttl, TtlSource::Kind),
+        (None, TtlOrigin::Defaults) => (kind.ttl, TtlSource::Defaults),
+        (None, TtlOrigin::BuiltIn) => (kind.ttl, TtlSource::BuiltIn),
+    }
+}
+
+fn view(kind: &Kind, set_by_admin: Option<Duration>, caller: &Caller, config: &Config) -> KindView {
+    let (ttl, ttl_source) = ttl_in_force(kind, set_by_admin, config);
+    KindView {
+        name: kind.name.clone(),
+        description: kind.description.clone(),
+        performer: kind.performer,
+        input_schema: kind.inputs.schema(),
+        editable: kind
+            .inputs
+            .iter()
+            .filter(|(_, spec)| spec.editable)
+            .map(|(name, _)| name.clone())
+            .collect(),
+        approvers: kind.approvers.clone(),
+        quorum: kind.quorum,
+        ttl: duration::format(ttl),
+        ttl_source,
+        max_ttl: kind.max_ttl.map(duration::format),
+        context_required: kind.context_required,
+        on_behalf_of_required: kind.on_behalf_of_required,
+        owners: kind.owners.clone(),
+        may_open: may_open(config, caller, &kind.name),
+    }
+}

@@ -1,0 +1,302 @@
+//! Lists: the store's indexes propose gates, and each is then judged as it stands now.
+
+use std::collections::BTreeMap;
+
+use futures_util::FutureExt;
+use jiff::Timestamp;
+
+use super::{Error, Result, Service};
+use crate::config::Config;
+use crate::gate::{Actor, Caller, Gate, GateId, Status};
+use crate::slack_api::SlackError;
+use crate::store::{Filter, Scope, Stage};
+use crate::wire::ListQuery;
+
+const DEFAULT_LIMIT: usize = 50;
+const MOST_LIMIT: usize = 200;
+
+/// How many gates one call examines before it returns a short page.
+pub(super) const MOST_EXAMINED: usize = 5000;
+
+pub struct Page {
+    /// Newest first.
+    pub gates: Vec<Gate>,
+    /// `None` on the last page. Only that marks the end: a page may be short.
+    pub next_cursor: Option<String>,
+    /// Why gates are missing that may be the caller's to see.
+    unchecked: Option<SlackError>,
+}
+
+impl Page {
+    /// Says that gates are missing, and why, if any may be.
+    pub fn warning(&self) -> Option<String> {
+        let why = self.unchecked.as_ref()?;
+        Some(format!("Some gates are left out, since Slack cannot say whether they are yours. {why}."))
+    }
+
+    /// For a reader who must have every gate or none.
+    pub(super) fn whole(self) -> Result<Self> {
+        self.unchecked.clone().map_or(Ok(self), |why| Err(why.into()))
+    }
+}
+
+/// What Slack's directory has failed to say in the course of one list. Neither an outage nor one
+/// kind's deleted user group may keep people from the gates that name them.
+#[derive(Default)]
+struct Doubts {
+    failure: Option<SlackError>,
+    has_left_out: bool,
+}
+
+impl Doubts {
+    /// The check's answer, or no if there is none. After one failure only answers that are already
+    /// known count, or a slow directory would be waited for again at every gate.
+    async fn settle(&mut self, check: impl Future<Output = Result<bool>>) -> Result<bool> {
+        let answer = match &self.failure {
+            None => check.await,
+            Some(failure) => {
+                let known = tokio::task::unconstrained(check).now_or_never();
+                known.unwrap_or_else(|| Err(failure.clone().into()))
+            }
+        };
+        let Err(Error::Unchecked(failure)) = answer else { return answer };
+        *self = Self { failure: Some(failure), has_left_out: true };
+        Ok(false)
+    }
+
+    fn page(self, gates: Vec<Gate>, next_cursor: Option<String>) -> Page {
+        Page { gates, next_cursor, unchecked: self.failure.filter(|_| self.has_left_out) }
+    }
+}
+
+/// What the indexes cannot decide.
+struct Wanted {
+    /// Empty for all.
+    states: Vec<Status>,
+    waiting_on_me: bool,
+    mine: bool,
+    search: Option<String>,
+}
+
+impl Service {
+    pub async fn list(&self, caller: &Caller, query: &ListQuery) -> Result<Page> {
+        let page = self.page(caller, query).await?;
+        // The start of an id stands for a gate only if no other starts like that.
+        if query.id_prefix.is_some() { page.whole() } else { Ok(page) }
+    }
+
+    async fn page(&self, caller: &Caller, query: &ListQuery) -> Result<Page> {
+        let limit = match query.limit.unwrap_or(DEFAULT_LIMIT) {
+            0 => return Err(Error::BadRequest(format!("limit must be from 1 to {MOST_LIMIT}."))),
+            limit => limit.min(MOST_LIMIT),
+        };
+        let (config, now) = (self.config(), self.now().await?);
+        let wanted = Wanted::from_query(query)?;
+        let mut filter = filter(query, &config);
+        if filter.before.as_ref().is_some_and(|id| !id.is_well_formed()) {
+            return Err(Error::BadRequest("cursor must be the next_cursor of an earlier page.".to_owned()));
+        }
+        let mut doubts = Doubts::default();
+        let sources = self.sources(caller, &wanted, &config, now, &mut doubts).await?;
+
+        // One more than a page shows whether another follows.
+        let mut gates: Vec<Gate> = Vec::new();
+        let (mut batch_size, mut examined) = (limit + 1, 0);
+        while examined < MOST_EXAMINED {
+            let batch = self.merged(&sources, &filter, batch_size).await?;
+            let is_last = batch.len() < batch_size;
+            for gate in batch {
+                filter.before = Some(gate.id.clone());
+                // Only a lapse that the caller is about to be told of is worth a write.
+                if gate.has_lapsed(now)
+                    && !doubts
+                        .settle(self.is_wanted(caller, &gate.clone().caught_up(now), &wanted, &config, now))
+                        .await?
+                {
+                    continue;
+                }
+                let gate = self.up_to_date(gate, now).await?;
+                if !doubts.settle(self.is_wanted(caller, &gate, &wanted, &config, now)).await? {
+                    continue;
+                }
+                if gates.len() == limit {
+                    let next_cursor = gates.last().map(|last| last.id.to_string());
+                    return Ok(doubts.page(gates, next_cursor));
+                }
+                gates.push(gate);
+            }
+            if is_last {
+                return Ok(doubts.page(gates, None));
+            }
+            examined += batch_size;
+            batch_size = MOST_LIMIT + 1;
+        }
+        Ok(doubts.page(gates, filter.before.map(|id| id.to_string())))
+    }
+
+    /// The newest `count` gates of all the sources together.
+    async fn merged(&self, sources: &[(Scope, Stage)], filter: &Filter, count: usize) -> Result<Vec<Gate>> {
+        let mut by_id = BTreeMap::new();
+        for (scope, stage) in sources {
+            let found = self.store.candidates(scope, *stage, filter, count).await?;
+            by_id.extend(found.into_iter().map(|gate| (gate.id.clone(), gate)));
+        }
+        Ok(by_id.into_values().rev().take(count).collect())
+    }
+
+    /// Queries that between them find every gate that the caller may see in the wanted states.
+    async fn sources(
+        &self,
+        caller: &Caller,
+        wanted: &Wanted,
+        config: &Config,
+        now: Timestamp,
+        doubts: &mut Doubts,
+    ) -> Result<Vec<(Scope, Stage)>> {
+        let mut stages: Vec<_> = wanted.states.iter().copied().map(Stage::Stored).collect();
+        if wanted.waiting_on_me {
+            stages = vec![Stage::Stored(Status::Pending)];
+        } else if stages.is_empty() {
+            stages.push(Stage::Any);
+        }
+        let scopes = self.scopes(caller, wanted, config, now, doubts).await?;
+        let mut sources: Vec<_> =
+            scopes.iter().flat_map(|scope| stages.iter().map(|stage| (scope.clone(), *stage))).collect();
+        // The sweeper may not yet have stored an expiry, or an escalation to this caller.
+        if caller.actor.is_person() {
+            sources.push((Scope::All, Stage::DueBy(now)));
+        } else if stages != [Stage::Any] {
+            // A short page's cursor is the last gate examined, so an agent examines only its own.
+            sources.extend(scopes.into_iter().map(|scope| (scope, Stage::DueBy(now))));
+        }
+        Ok(sources)
+    }
+
+    async fn scopes(
+        &self,
+        caller: &Caller,
+        wanted: &Wanted,
+        config: &Config,
+        now: Timestamp,
+        doubts: &mut Doubts,
+    ) -> Result<Vec<Scope>> {
+        let viewer = &caller.actor;
+        let mut scopes = vec![Scope::OpenedBy(viewer.clone()), Scope::Naming(viewer.clone())];
+        if wanted.mine {
+            return Ok(scopes);
+        }
+        if self.sees_all(caller) && !wanted.waiting_on_me {
+            return Ok(vec![Scope::All]);
+        }
+        let mut lists = Vec::new();
+        for kind in config.kinds.values().filter(|_| viewer.is_person()) {
+            lists.push((Scope::Kind(kind.name.clone()), kind.approvers.clone()));
+            let by_rules =
+                config.requirements_of_rules(&kind.name).into_iter().flat_map(|need| need.approvers);
+            for entry in by_rules.chain(kind.escalate.iter().flat_map(|step| step.to.clone())) {
+                lists.push((Scope::PutTo(entry.clone()), vec![entry]));
+            }
+        }
+        let checks: Vec<_> =
+            lists.iter().map(|(_, list)| self.is_on(list, None, viewer, config, now)).collect();
+        let answers = futures_util::future::join_all(checks).await;
+
+        for ((scope, _), is_on) in lists.into_iter().zip(answers) {
+            // A list that cannot be checked is searched too, to learn whether anything is missed.
+            let may_be_on = match is_on {
+                Err(Error::Unchecked(failure)) => {
+                    doubts.failure = Some(failure);
+                    true
+                }
+                is_on => is_on?,
+            };
+            if may_be_on && !scopes.contains(&scope) {
+                scopes.push(scope);
+            }
+        }
+        Ok(scopes)
+    }
+
+    async fn is_wanted(
+        &self,
+        caller: &Caller,
+        gate: &Gate,
+        wanted: &Wanted,
+        config: &Config,
+        now: Timestamp,
+    ) -> Result<bool> {
+        let is_mine = gate.on_behalf_of.iter().chain([&gate.requester]).any(|party| party.is(&caller.actor));
+        if !wanted.fits(gate) || (wanted.mine && !is_mine) {
+            return Ok(false);
+        }
+        if !wanted.waiting_on_me {
+            return self.may_see(caller, gate, config, now).await;
+        }
+        if !caller.actor.is_person() || gate.held_by().is_some() {
+            return Ok(gate.held_by().is_some_and(|owner| Actor::agent(owner).is(&caller.actor)));
+        }
+        let may_agree = config
+            .kinds
+            .get(&gate.kind)
+            .is_some_and(|kind| gate.check_may_agree(&caller.actor, kind).is_ok());
+        Ok(may_agree
+            && !gate.has_vote_of(&caller.actor)
+            && self.is_approver(&caller.actor, gate, config, now).await?)
+    }
+}
+
+impl Wanted {
+    fn from_query(query: &ListQuery) -> Result<Self> {
+        let names = query
+            .state
+            .iter()
+            .flat_map(|states| states.split(','))
+            .map(str::trim)
+            .filter(|name| !name.is_empty());
+        let mut states = Vec::new();
+        for name in names {
+            let state = name.parse().map_err(|why| Error::BadRequest(format!("state: {why}.")))?;
+            if !states.contains(&state) {
+                states.push(state);
+            }
+        }
+        let search = query.search.as_ref().map(|text| text.trim().to_lowercase());
+        Ok(Self {
+            states,
+            waiting_on_me: query.waiting_on_me.unwrap_or(false),
+            mine: query.mine.unwrap_or(false),
+            search,
+        })
+    }
+
+    fn fits(&self, gate: &Gate) -> bool {
+        let mut texts =
+            [Some(&gate.title), gate.subject.as_ref(), gate.context.as_ref()].into_iter().flatten();
+        (self.states.is_empty() || self.states.contains(&gate.status()))
+            && (!self.waiting_on_me || gate.status() == Status::Pending)
+            && self
+                .search
+                .as_ref()
+                .is_none_or(|search| texts.any(|text| text.to_lowercase().contains(search)))
+    }
+}
+
+fn filter(query: &ListQuery, config: &Config) -> Filter {
+    let requesters =
+        query.requester.iter().flat_map(|name| config.person(name).into_iter().chain([Actor::agent(name)]));
+    let whole_prefix =
+        |prefix: &String| format!("gate_{}", prefix.trim().to_uppercase().trim_start_matches("GATE_"));
+    Filter {
+        kind: query.kind.clone(),
+        requesters: requesters.collect(),
+        subject_prefix: query.subject_prefix.clone().filter(|prefix| !prefix.is_empty()),
+        decided_by: query
+            .decided_by
+            .as_ref()
+            .map(|name| config.person(name).map_or_else(|| name.clone(), |person| person.id)),
+        since: query.since,
+        until: query.until,
+        id_prefix: query.id_prefix.as_ref().map(whole_prefix),
+        before: query.cursor.as_deref().filter(|cursor| !cursor.is_empty()).map(GateId::from),
+    }
+}

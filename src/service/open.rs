@@ -1,0 +1,208 @@
+//! Opening a gate.
+
+use std::sync::Arc;
+
+use super::{Error, Result, Service, random_hex};
+use crate::config::{Agent, Config};
+use crate::gate::{
+    self, Actor, Caller, Command, Destination, Gate, Kind, MessageRef, Refusal, Request, Rulebook, duration,
+    sha256_hex,
+};
+use crate::store::{Idempotency, Opened, Opening};
+use crate::wire::OpenRequest;
+
+const MOST_KEY_BYTES: usize = 255;
+const MOST_BARRED: usize = 100;
+
+impl Service {
+    /// Returns the gate, and whether it is new rather than the one that `key` opened before.
+    pub async fn open(
+        &self,
+        caller: &Caller,
+        request: OpenRequest,
+        key: Option<&str>,
+    ) -> Result<(Gate, bool)> {
+        let idempotency = key.map(|key| idempotency(key, &request)).transpose()?;
+        let config = self.config();
+        let opened = match self.prepare(caller, request, &config).await {
+            Ok(opening) => {
+                self.commit_opening(caller, Opening { idempotency: idempotency.clone(), ..opening }, config)
+                    .await?
+            }
+            // The key comes first: a retry gets its gate even if the request would no longer pass.
+            Err(error) => match &idempotency {
+                Some(key) => self.store.opened_with_key(&caller.actor, key).await?.ok_or(error)?,
+                None => return Err(error),
+            },
+        };
+        match opened {
+            Opened::New(new, replaced) => {
+                replaced.iter().chain([&new]).for_each(|committed| self.observe(committed));
+                Ok((new.gate, true))
+            }
+            Opened::Repeated(gate) => Ok((self.up_to_date(*gate, self.now().await?).await?, false)),
+            Opened::KeyReused => Err(Error::IdempotencyMismatch),
+            Opened::Refused(refusal) => Err(refusal.into()),
+        }
+    }
+
+    async fn commit_opening(&self, caller: &Caller, opening: Opening, config: Arc<Config>) -> Result<Opened> {
+        let caller = caller.clone();
+        let opened = self.store.open(opening, move |Opening { draft, ruling, .. }, census, replaced| {
+            let step = |gate, command| gate::step(gate, command, &*config, draft.opened_at);
+            let opened = step(draft, Command::Open { caller: &caller, ruling, census })?;
+            let closed = replaced.map(|replaced| step(replaced, Command::Supersede { by: draft.id.clone() }));
+            Ok((opened, closed.transpose()?))
+        });
+        Ok(opened.await?)
+    }
+
+    /// Checks the request and builds its gate, without storing anything.
+    pub async fn prepare(&self, caller: &Caller, request: OpenRequest, config: &Config) -> Result<Opening> {
+        let agent = config.agents.get(&caller.actor.id).filter(|_| caller.actor.is_agent());
+        let kind = openable_kind(config, caller, &request.kind)?;
+        if let Some(thread) = &request.thread {
+            self.check_thread(thread, kind, agent).await?;
+        }
+        if request.barred.len() > MOST_BARRED {
+            return Err(Refusal::invalid(
+                "barred",
+                format!("names more than the limit of {MOST_BARRED} people"),
+            )
+            .into());
+        }
+        let mut barred = Vec::new();
+        for reference in &request.barred {
+            barred.push(self.resolve_person("barred", reference).await?);
+        }
+        let on_behalf_of = match &request.on_behalf_of {
+            Some(reference) => Some(self.resolve_person("on_behalf_of", reference).await?),
+            None => None,
+        };
+        let acts_for = match agent.and_then(|agent| agent.acts_for.as_ref()) {
+            Some(reference) => Some(self.resolve_person("acts_for", reference).await?),
+            None => None,
+        };
+        let may_approve_their_own = kind.self_approval || !request.questions.is_empty();
+        let theirs = [&caller.actor].into_iter().chain(&on_behalf_of).chain(&acts_for);
+        let excluded = barred.iter().chain(theirs.filter(|_| !may_approve_their_own)).collect();
+        barred.extend(self.unlisted_accounts(excluded, config).await?);
+        let ttl = request
+            .ttl
+            .as_deref()
+            .map(duration::parse)
+            .transpose()
+            .map_err(|why| Refusal::invalid("ttl", why))?;
+        let standard_ttl = self.store.ttls().await?.remove(&kind.name).unwrap_or(kind.ttl);
+
+        let now = self.now().await?;
+        let resolved = Request {
+            id: self.new_id(now).into(),
+            salt: random_hex()?,
+            caller,
+            title: request.title,
+            context: request.context,
+            subject: request.subject,
+            input: request.input,
+            questions: request.questions,
+            attachments: &request.attachments,
+            on_behalf_of,
+            acts_for,
+            barred,
+            owner: request.owner,
+            thread: request.thread,
+            ttl,
+            standard_ttl,
+            slack_is_on: self.directory.is_some(),
+        };
+        let draft = gate::draft(resolved, kind, now)?;
+        Ok(Opening {
+            ruling: config.ruling(&draft, now),
+            draft,
+            attachments: request.attachments,
+            idempotency: None,
+            max_pending: agent.and_then(|agent| agent.max_pending),
+        })
+    }
+
+    /// The Slack accounts of people whom the configuration knows only by address. A click of theirs
+    /// comes from an id that it does not know, so a bar on the person would miss it.
+    async fn unlisted_accounts(&self, people: Vec<&Actor>, config: &Config) -> Result<Vec<Actor>> {
+        let Some(directory) = &self.directory else { return Ok(Vec::new()) };
+        let addresses: Vec<_> =
+            people.into_iter().flat_map(|one| config.addresses_without_slack(one)).collect();
+        let mut accounts = Vec::new();
+        for address in addresses {
+            let id = directory.user_by_email(address, self.now().await?).await?;
+            accounts.extend(id.and_then(|id| config.person(&id)).filter(|one| !accounts.contains(one)));
+        }
+        Ok(accounts)
+    }
+
+    /// A reply goes to this thread, so it must be somewhere that an admin chose.
+    async fn check_thread(&self, thread: &MessageRef, kind: &Kind, agent: Option<&Agent>) -> Result<()> {
+        let is_number =
+            |digits: &str| (1..=20).contains(&digits.len()) && digits.bytes().all(|b| b.is_ascii_digit());
+        if !thread.ts.split_once('.').is_some_and(|(seconds, rest)| is_number(seconds) && is_number(rest)) {
+            return Err(Refusal::invalid(
+                "thread.ts",
+                "must be a message's timestamp, such as 1712345678.123456",
+            )
+            .into());
+        }
+        let own = match &kind.channel {
+            Some(Destination::Channel(channel)) => Some(channel),
+            _ => None,
+        };
+        let allowed: Vec<_> =
+            own.into_iter().chain(agent.into_iter().flat_map(|agent| &agent.channels)).collect();
+        let (names, ids): (Vec<&String>, Vec<_>) =
+            allowed.into_iter().partition(|channel| channel.starts_with('#'));
+        if ids.contains(&&thread.channel) {
+            return Ok(());
+        }
+        for name in names {
+            let Some(directory) = &self.directory else { return Ok(()) };
+            if directory.channel_id(name, self.now().await?).await?.as_ref() == Some(&thread.channel) {
+                return Ok(());
+            }
+        }
+        Err(Error::forbidden(format!(
+            "thread.channel must be the id of the kind's channel, or of one in this agent's channels; {:.30} is neither.",
+            thread.channel
+        )))
+    }
+}
+
+pub(super) fn may_open(config: &Config, caller: &Caller, kind: &str) -> bool {
+    caller.actor.is_person()
+        || config
+            .agents
+            .get(&caller.actor.id)
+            .is_some_and(|agent| agent.kinds.iter().any(|allowed| allowed == kind))
+}
+
+fn openable_kind<'a>(config: &'a Config, caller: &Caller, name: &str) -> Result<&'a Kind> {
+    match config.kinds.get(name) {
+        Some(kind) if may_open(config, caller, name) => Ok(kind),
+        Some(_) => Err(Error::forbidden(format!(
+            "This agent may not open {name} gates. An admin can add that to its kinds."
+        ))),
+        None => Err(unknown_kind(config, caller, name)),
+    }
+}
+
+pub(super) fn unknown_kind(config: &Config, caller: &Caller, name: &str) -> Error {
+    let known = config.kinds.keys().filter(|kind| may_open(config, caller, kind)).cloned().collect();
+    Error::UnknownKind { name: name.chars().take(100).collect(), known }
+}
+
+fn idempotency(key: &str, request: &OpenRequest) -> Result<Idempotency> {
+    if !(1..=MOST_KEY_BYTES).contains(&key.len()) {
+        return Err(Error::BadRequest(format!("Idempotency-Key must be 1 to {MOST_KEY_BYTES} bytes long.")));
+    }
+    // By meaning, not by bytes: a client may order keys differently when it retries.
+    let mut body = serde_json::to_value(request).map_err(|why| Error::BadRequest(why.to_string()))?;
+    body.sort_all_objects();
+    Ok(Idempotency { key: key.to_owned(), request_hash: sha256_hex(body.to_string()) })
+}

@@ -1,0 +1,99 @@
+//! What admins watch: whether each kind gets real attention, and whether messages get through.
+//!
+//! Only people's decisions count towards the rates and times. A rule decides at once and always the
+//! same way, which would look just like the rubber-stamping that these figures are there to show.
+
+use std::time::Duration;
+
+use indexmap::IndexMap;
+use jiff::Timestamp;
+
+use super::{Result, Service};
+use crate::gate::{Caller, duration};
+use crate::store::{Count, DECISION_BANDS, FailedDelivery, Fate};
+
+const MOST_FAILURES: usize = 25;
+
+pub struct Oversight {
+    /// Midnight UTC at the start of the first day.
+    pub since: Timestamp,
+    /// The kinds that had gates: the configuration's in its order, then those that it no longer has.
+    pub kinds: IndexMap<String, Record>,
+    pub failed_deliveries: Vec<FailedDelivery>,
+}
+
+/// One kind's gates, by the day on which they opened.
+#[derive(Clone, Default)]
+pub struct Record {
+    pub total: Tally,
+    pub days: Vec<Tally>,
+    pub median: Option<Duration>,
+    /// People's decisions in each of [`DECISION_BANDS`], and after the last.
+    pub bands: [usize; DECISION_BANDS.len() + 1],
+}
+
+#[derive(Clone, Copy, Default)]
+pub struct Tally {
+    pub opened: usize,
+    pub approved: usize,
+    pub rejected: usize,
+    pub answered: usize,
+    pub expired: usize,
+    pub automatic: usize,
+}
+
+impl Tally {
+    /// Approved, out of those to which people said yes or no.
+    pub fn approval_rate(&self) -> (usize, usize) {
+        (self.approved, self.approved + self.rejected)
+    }
+
+    /// Expired, out of those that people decided or let expire.
+    pub fn expiry_rate(&self) -> (usize, usize) {
+        (self.expired, self.expired + self.approved + self.rejected + self.answered)
+    }
+
+    fn add(&mut self, count: &Count) {
+        self.opened += count.gates;
+        match count.fate {
+            Fate::Approved => self.approved += count.gates,
+            Fate::Rejected => self.rejected += count.gates,
+            Fate::Answered => self.answered += count.gates,
+            Fate::Expired => self.expired += count.gates,
+            Fate::Automatic => self.automatic += count.gates,
+            Fate::Undecided => {}
+        }
+    }
+}
+
+impl Service {
+    /// Covers today and the days before it, `days` in all.
+    pub async fn oversight(&self, caller: &Caller, days: u16) -> Result<Oversight> {
+        self.check_admin(caller, "see this page")?;
+        let now = self.now().await?;
+        let midnight = Timestamp::from_second(now.as_second() / 86_400 * 86_400).unwrap_or(now);
+        let since = duration::before(midnight, Duration::from_hours(24) * days.saturating_sub(1).into());
+
+        let blank = Record { days: vec![Tally::default(); days.into()], ..Record::default() };
+        let mut kinds: IndexMap<_, _> =
+            self.config().kinds.keys().map(|name| (name.clone(), blank.clone())).collect();
+        let medians = self.store.median_decision_times(since).await?;
+        for count in self.store.counts(since, now).await? {
+            let record = kinds.entry(count.kind.clone()).or_insert_with(|| blank.clone());
+            record.median = medians.get(&count.kind).copied();
+            record.total.add(&count);
+            if let Some(day) = record.days.get_mut(count.day) {
+                day.add(&count);
+            }
+            if let Some(band) = count.band.and_then(|band| record.bands.get_mut(band)) {
+                *band += count.gates;
+            }
+        }
+        kinds.retain(|_, record| record.total.opened > 0);
+        Ok(Oversight {
+            since,
+            kinds,
+            failed_deliveries: self.store.failed_deliveries(since, MOST_FAILURES).await?,
+        })
+    }
+}

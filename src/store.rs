@@ -1,0 +1,126 @@
+//! The database: SQLite or PostgreSQL, with each query written once.
+//!
+//! The store holds no rules. It keeps what the step produced, all or nothing, if the gate is still
+//! at the version that was stepped; tells workers and waiters; and supplies the time.
+
+mod audit;
+mod backlog;
+mod clock;
+mod commit;
+mod connect;
+mod copy;
+mod gates;
+mod listing;
+mod opening;
+mod outbox;
+mod oversight;
+mod peers;
+mod postscript;
+mod presence;
+mod readers;
+mod retention;
+mod signals;
+mod sql;
+mod subscriptions;
+mod tokens;
+mod transaction;
+mod ttls;
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
+
+use jiff::Timestamp;
+use sqlx::PgPool;
+use tokio::sync::Semaphore;
+
+pub use self::backlog::Backlog;
+pub use self::clock::Clock;
+pub use self::commit::{Committed, Permit};
+pub use self::copy::{back_up, move_to_postgres};
+pub use self::listing::{Filter, Scope, Stage};
+pub use self::opening::{Idempotency, Opened, Opening};
+pub use self::outbox::{Lease, Setback, Task};
+pub use self::oversight::{Count, DECISION_BANDS, FailedDelivery, Fate};
+pub use self::presence::Presence;
+use self::readers::Readers;
+pub use self::signals::{Signals, Watch};
+use self::sql::sql;
+pub use self::subscriptions::Subscription;
+pub use self::tokens::{Purpose, Token};
+use self::transaction::Writer;
+
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// Cheap to clone, since one failed commit fails every write that shared it.
+#[derive(Clone, Debug, thiserror::Error)]
+pub enum Error {
+    #[error("the database failed: {0}")]
+    Database(Arc<sqlx::Error>),
+    #[error("the database did not answer in time")]
+    Silent,
+    #[error("the database holds a record that this version cannot read: {0}")]
+    Unreadable(String),
+    #[error("the database has schema {0}, from a newer signoff than this one; upgrade signoff")]
+    NewerSchema(i64),
+    #[error("the database was moved to PostgreSQL; set SIGNOFF_DATABASE to its URL")]
+    Moved,
+}
+
+impl From<sqlx::Error> for Error {
+    fn from(error: sqlx::Error) -> Self {
+        Self::Database(Arc::new(error))
+    }
+}
+
+impl From<serde_json::Error> for Error {
+    fn from(error: serde_json::Error) -> Self {
+        Self::Unreadable(error.to_string())
+    }
+}
+
+#[derive(Clone)]
+pub struct Store {
+    backend: Backend,
+    clock: Clock,
+    signals: Arc<Signals>,
+    /// Tells this process from others on the same database.
+    node: Arc<str>,
+    failed_writes: Arc<AtomicU64>,
+    listings: Arc<Semaphore>,
+}
+
+#[derive(Clone)]
+enum Backend {
+    Sqlite { readers: Arc<Readers>, writer: Writer },
+    Postgres(PgPool),
+}
+
+impl Store {
+    /// On PostgreSQL this is the database's clock, so that all nodes agree on what is late.
+    pub async fn now(&self) -> Result<Timestamp> {
+        if self.clock.is_manual() || !self.is_postgres() {
+            return Ok(self.clock.now());
+        }
+        sql!("SELECT CAST(extract(epoch FROM clock_timestamp()) * 1000 AS BIGINT)").one(self).await?.time(0)
+    }
+
+    pub fn signals(&self) -> &Arc<Signals> {
+        &self.signals
+    }
+
+    /// How many of this process's writes have failed. Reads can go on working, as on a full disk.
+    pub fn failed_writes(&self) -> u64 {
+        self.failed_writes.load(Ordering::Relaxed)
+    }
+
+    pub async fn ping(&self) -> Result<()> {
+        sql!("SELECT id FROM gates LIMIT 1").all(self).await.map(drop)
+    }
+
+    fn is_postgres(&self) -> bool {
+        matches!(self.backend, Backend::Postgres(_))
+    }
+}
+
+#[cfg(test)]
+mod contract;

@@ -1,0 +1,44 @@
+//! Counts of what still needs something done. Each reads an index or the outbox and never the
+//! settled gates, so history does not make it slower.
+
+use jiff::Timestamp;
+
+use super::sql::{Row, sql};
+use super::{Result, Store};
+
+pub struct Backlog {
+    /// Gates that are not settled, or whose outcome is unknown: kind, state and count.
+    pub gates: Vec<(String, String, i64)>,
+    pub slack: Queue,
+    pub webhooks: Queue,
+}
+
+pub struct Queue {
+    pub depth: i64,
+    pub oldest: Option<Timestamp>,
+}
+
+impl Store {
+    pub async fn backlog(&self) -> Result<Backlog> {
+        let mut gates = sql!("SELECT kind, 'pending', count(*) FROM gates");
+        // Left alone, SQLite would fetch every pending gate's row to learn its kind.
+        gates.push(if self.is_postgres() { "" } else { " INDEXED BY pending_by_kind" }).push(
+            " WHERE state = 'pending' GROUP BY kind
+             UNION ALL
+             SELECT kind, state, count(*) FROM gates WHERE state IN ('approved', 'running', 'unknown')
+             GROUP BY state, kind",
+        );
+        let read = |row: &Row| Ok((row.get(0)?, row.get(1)?, row.get(2)?));
+        Ok(Backlog {
+            gates: gates.all(self).await?.iter().map(read).collect::<Result<_>>()?,
+            slack: self.queue("slack:%").await?,
+            webhooks: self.queue("sub%").await?,
+        })
+    }
+
+    async fn queue(&self, lanes: &str) -> Result<Queue> {
+        let row =
+            sql!("SELECT count(*), min(queued_at) FROM jobs WHERE lane LIKE $1", lanes).one(self).await?;
+        Ok(Queue { depth: row.get(0)?, oldest: row.optional_time(1)? })
+    }
+}

@@ -1,0 +1,198 @@
+//! What the store promises, as one suite for both databases: SQLite, or PostgreSQL when
+//! `SIGNOFF_TEST_POSTGRES` is set.
+//!
+//! Every test has two stores on one database, as two nodes would, and races go through both.
+
+mod commits;
+#[allow(dead_code, reason = "the integration tests use the rest")]
+#[path = "../../tests/it/support/database.rs"]
+pub mod database;
+mod jobs;
+mod lists;
+mod notices;
+mod openings;
+mod schema;
+
+use std::sync::LazyLock;
+use std::time::Duration;
+
+use futures_util::future::join_all;
+use jiff::Timestamp;
+
+use self::database::Database;
+use super::*;
+use crate::gate::{
+    self, Actor, Ballot, Caller, Change, Command, Destination, EscalationStep, Gate, Input, Kind, Performer,
+    Request, Roster, Rulebook, Ruling, Shown, Via,
+};
+
+/// How long a test waits for something that should happen. Never a speed limit.
+const PATIENCE: Duration = Duration::from_secs(30);
+
+const SECOND: Duration = Duration::from_secs(1);
+
+struct Nodes {
+    a: Store,
+    b: Store,
+    clock: Clock,
+    database: Database,
+}
+
+impl Nodes {
+    async fn start() -> Self {
+        let (database, clock) = (Database::fresh(), Clock::manual("2027-03-01T10:00:00Z".parse().unwrap()));
+        let connect = async || Store::connect(&database.url(), clock.clone()).await.unwrap();
+        Self { a: connect().await, b: connect().await, clock, database }
+    }
+
+    /// Runs `count` attempts at once, on the two nodes in turn.
+    async fn race<T>(&self, count: usize, attempt: impl AsyncFn(&Store, usize) -> T) -> Vec<T> {
+        join_all((0..count).map(|index| attempt([&self.a, &self.b][index % 2], index))).await
+    }
+
+    /// A request from the agent `bot`, a millisecond after the last, whose card goes to `C1`.
+    fn draft(&self, kind: &str) -> Opening {
+        self.clock.advance(Duration::from_millis(1));
+        let (kind, now) = (Book.kind(kind).unwrap(), self.clock.now());
+        let request = Request {
+            id: ulid::Ulid::from_datetime(now.into()).into(),
+            salt: "salt".into(),
+            caller: &caller(Actor::agent("bot")),
+            title: "Title".into(),
+            context: Some("Context".into()),
+            subject: None,
+            input: Input::new(),
+            questions: Vec::new(),
+            attachments: &[],
+            on_behalf_of: None,
+            acts_for: None,
+            barred: Vec::new(),
+            owner: None,
+            thread: None,
+            ttl: None,
+            standard_ttl: kind.ttl,
+            slack_is_on: true,
+        };
+        Opening {
+            draft: gate::draft(request, kind, now).unwrap(),
+            ruling: Ruling::default(),
+            attachments: Vec::new(),
+            idempotency: None,
+            max_pending: None,
+        }
+    }
+
+    async fn open(&self, kind: &str) -> Gate {
+        self.open_with(kind, |_| {}).await
+    }
+
+    async fn open_with(&self, kind: &str, vary: impl FnOnce(&mut Gate)) -> Gate {
+        let mut opening = self.draft(kind);
+        vary(&mut opening.draft);
+        open(&self.a, opening).await.unwrap().into_new().expect("the gate should be new")
+    }
+
+    fn step(&self, gate: &Gate, command: Command) -> Change {
+        gate::step(gate, command, &Book, self.clock.now()).unwrap()
+    }
+
+    fn approval(&self, gate: &Gate, name: &str) -> Change {
+        self.decision(
+            gate,
+            name,
+            &Ballot::Approve { shown: Shown::Revision(1), comment: None, edits: Input::new() },
+        )
+    }
+
+    fn rejection(&self, gate: &Gate, name: &str) -> Change {
+        self.decision(gate, name, &Ballot::Reject { shown: None, comment: None })
+    }
+
+    fn decision(&self, gate: &Gate, name: &str, ballot: &Ballot) -> Change {
+        let (caller, mut roster) = (&caller(person(name)), Roster::default());
+        roster.add(&caller.actor, None);
+        self.step(gate, Command::Decide { caller, ballot, roster: &roster, overriding: true })
+    }
+
+    async fn commit(&self, change: Change) -> Gate {
+        self.a.commit(change).await.unwrap().expect("nobody else should have changed the gate").gate
+    }
+
+    async fn stored(&self, gate: &Gate) -> Gate {
+        self.b.gate(&gate.id).await.unwrap().unwrap()
+    }
+
+    async fn timeline(&self, gate: &Gate) -> Vec<String> {
+        self.b.events(&gate.id).await.unwrap().iter().map(|event| event.r#type.to_string()).collect()
+    }
+}
+
+async fn open(store: &Store, opening: Opening) -> Result<Opened> {
+    let step = |Opening { draft, ruling, .. }: &Opening, census: &_, replaced: Option<&Gate>| {
+        let step = |gate, command| gate::step(gate, command, &Book, draft.opened_at);
+        let requester = caller(draft.requester.clone());
+        let opened =
+            gate::step(draft, Command::Open { caller: &requester, ruling, census }, &Book, draft.opened_at)?;
+        let closed = replaced.map(|replaced| step(replaced, Command::Supersede { by: draft.id.clone() }));
+        Ok((opened, closed.transpose()?))
+    };
+    store.open(opening, step).await
+}
+
+impl Opened {
+    fn into_new(self) -> Option<Gate> {
+        match self {
+            Self::New(new, _) => Some(new.gate),
+            _ => None,
+        }
+    }
+}
+
+fn person(name: &str) -> Actor {
+    Actor::person(format!("U0{}", name.to_uppercase()), name)
+}
+
+fn caller(actor: Actor) -> Caller {
+    Caller { actor, via: Via::Api, token: None, card: None }
+}
+
+async fn soon<T>(what: &str, future: impl Future<Output = T>) -> T {
+    tokio::time::timeout(PATIENCE, future).await.unwrap_or_else(|_| panic!("gave up waiting for {what}"))
+}
+
+/// The server performs a `refund` and the requester a `deploy`. Both go to `leads` after ten minutes.
+struct Book;
+
+static KINDS: LazyLock<[Kind; 3]> = LazyLock::new(|| {
+    let kind = |name, performer| Kind {
+        performer,
+        approvers: vec!["finance".into()],
+        channel: Some(Destination::Channel("C1".into())),
+        escalate: vec![EscalationStep { after: 600 * SECOND, to: vec!["leads".into()], channel: None }],
+        ..Kind::named(name)
+    };
+    let effect = toml::from_str("type = 'http'\nurl = 'http://127.0.0.1:9/'").unwrap();
+    [
+        Kind { effect: Some(effect), ..kind("refund", Performer::Server) },
+        kind("deploy", Performer::Requester),
+        kind("question", Performer::Nobody),
+    ]
+});
+
+impl Rulebook for Book {
+    fn kind(&self, name: &str) -> Option<&Kind> {
+        KINDS.iter().find(|kind| kind.name == name)
+    }
+
+    fn ruling(&self, _: &Gate, _: Timestamp) -> Ruling {
+        Ruling::default()
+    }
+
+    fn approvers_of_rule(&self, _: &str) -> Option<&[String]> {
+        None
+    }
+
+    fn people_on(&self, _: &[String], _: Option<&Actor>) -> Option<Vec<Actor>> {
+        None
+    }
+}

@@ -1,0 +1,249 @@
+//! The outbox: merging, leases, takeover and lanes.
+
+use std::collections::HashSet;
+
+use super::*;
+use crate::gate::{Card, GateId, Job, MessageRef};
+
+const LEASE: Duration = Duration::from_secs(10);
+
+pub async fn lease(store: &Store) -> Vec<Lease> {
+    store.lease(100, true).await.unwrap()
+}
+
+pub async fn lease_one(store: &Store) -> Lease {
+    let mut leases = lease(store).await;
+    assert_eq!(leases.len(), 1, "{leases:#?}");
+    leases.remove(0)
+}
+
+pub fn setback(seconds: u32, pauses_lane: bool) -> Setback {
+    Setback { error: "no".into(), wait: seconds * SECOND, pauses_lane }
+}
+
+fn gates(leases: &[Lease]) -> Vec<&GateId> {
+    leases.iter().map(|lease| &lease.gate).collect()
+}
+
+impl Nodes {
+    /// A gate with this many cards, and no job.
+    async fn posted(&self, cards: usize) -> Gate {
+        let mut gate = self.open("deploy").await;
+        self.a.complete(&lease_one(&self.a).await).await.unwrap();
+        for ts in 0..cards {
+            let message = MessageRef { channel: "C1".into(), ts: format!("1.{ts}") };
+            let (to, card) = (Destination::Channel("C1".into()), Card { message, thread_ts: None });
+            gate = self.commit(self.step(&gate, Command::CardPosted { to, card, face: gate.face })).await;
+        }
+        gate
+    }
+
+    /// A change that every card of the gate must show.
+    fn touch(&self, gate: &Gate) -> Change {
+        self.step(gate, Command::Park { caller: &caller(person("ana")), parked: !gate.is_parked() })
+    }
+}
+
+#[tokio::test]
+async fn equal_jobs_merge_while_they_wait() {
+    let nodes = Nodes::start().await;
+    let mut gate = nodes.posted(1).await;
+    for _ in 0..3 {
+        gate = nodes.commit(nodes.touch(&gate)).await;
+    }
+
+    nodes.a.complete(&lease_one(&nodes.a).await).await.unwrap();
+
+    assert!(!nodes.a.has_work(true).await.unwrap());
+}
+
+#[tokio::test]
+async fn a_job_that_is_queued_while_it_runs_runs_again_afterwards() {
+    let nodes = Nodes::start().await;
+    let gate = nodes.commit(nodes.touch(&nodes.posted(1).await)).await;
+    let running = lease_one(&nodes.a).await;
+
+    nodes.commit(nodes.touch(&gate)).await;
+    assert!(lease(&nodes.b).await.is_empty());
+    nodes.a.complete(&running).await.unwrap();
+
+    assert_eq!(lease_one(&nodes.b).await.task, running.task);
+}
+
+#[tokio::test]
+async fn each_job_goes_to_one_of_the_nodes_that_ask_at_once() {
+    let nodes = Nodes::start().await;
+    for _ in 0..40 {
+        nodes.open("deploy").await;
+    }
+
+    let mut leases = Vec::new();
+    for _ in 0..8 {
+        leases.extend(nodes.race(6, async |store, _| store.lease(5, true).await.unwrap()).await.concat());
+    }
+
+    assert_eq!((leases.len(), gates(&leases).into_iter().collect::<HashSet<_>>().len()), (40, 40));
+}
+
+#[tokio::test]
+async fn a_lease_is_taken_over_only_once_its_holder_stops_renewing() {
+    let nodes = Nodes::start().await;
+    nodes.open("deploy").await;
+    let held = lease(&nodes.a).await;
+
+    nodes.clock.advance(LEASE - SECOND);
+    nodes.a.renew_leases(&held).await.unwrap();
+    nodes.clock.advance(LEASE - SECOND);
+    assert!(lease(&nodes.b).await.is_empty());
+
+    nodes.clock.advance(SECOND);
+    assert!(lease(&nodes.a).await.is_empty(), "its holder is still running it");
+    let taken = lease_one(&nodes.b).await;
+    nodes.a.complete(&held[0]).await.unwrap();
+    assert!(nodes.b.has_work(true).await.unwrap(), "only its holder ends a job");
+    nodes.b.complete(&taken).await.unwrap();
+    assert!(!nodes.b.has_work(true).await.unwrap());
+}
+
+#[tokio::test]
+async fn a_lease_that_its_holder_has_forgotten_is_given_up() {
+    let nodes = Nodes::start().await;
+    nodes.open("deploy").await;
+    let forgotten = lease_one(&nodes.a).await;
+
+    nodes.a.renew_leases(&[]).await.unwrap();
+    nodes.clock.advance(LEASE);
+
+    assert_eq!(lease_one(&nodes.a).await.task, forgotten.task);
+}
+
+#[tokio::test]
+async fn an_edit_that_outlived_its_lease_is_followed_by_a_fresh_one_however_it_ended() {
+    let nodes = Nodes::start().await;
+    let mut gate = nodes.posted(1).await;
+    for timed_out in [false, true] {
+        gate = nodes.commit(nodes.touch(&gate)).await;
+        let late = lease_one(&nodes.a).await;
+        nodes.clock.advance(LEASE);
+        nodes.b.complete(&lease_one(&nodes.b).await).await.unwrap();
+
+        match timed_out {
+            true => nodes.a.postpone(&late, &setback(1, false)).await.unwrap(),
+            false => nodes.a.complete(&late).await.unwrap(),
+        }
+
+        nodes.clock.advance(SECOND);
+        nodes.b.complete(&lease_one(&nodes.b).await).await.unwrap();
+    }
+}
+
+#[tokio::test]
+async fn a_job_that_is_long_gone_never_ends_a_later_one() {
+    let nodes = Nodes::start().await;
+    nodes.open("deploy").await;
+    let late = lease_one(&nodes.a).await;
+    nodes.clock.advance(LEASE);
+    nodes.b.complete(&lease_one(&nodes.b).await).await.unwrap();
+    let next = nodes.open("deploy").await;
+    let running = lease_one(&nodes.a).await;
+
+    nodes.a.complete(&late).await.unwrap();
+    nodes.a.postpone(&running, &setback(0, false)).await.unwrap();
+
+    assert_eq!(lease_one(&nodes.a).await.gate, next.id);
+}
+
+#[tokio::test]
+async fn a_postponed_job_waits_and_counts_its_failures() {
+    let nodes = Nodes::start().await;
+    nodes.open("deploy").await;
+
+    nodes.a.postpone(&lease_one(&nodes.a).await, &setback(5, false)).await.unwrap();
+
+    nodes.clock.advance(4 * SECOND);
+    assert!(!nodes.b.has_work(true).await.unwrap());
+    nodes.clock.advance(SECOND);
+    assert_eq!(lease_one(&nodes.b).await.failures, 1);
+}
+
+#[tokio::test]
+async fn new_cards_go_before_edits_and_nothing_goes_to_a_node_without_slack() {
+    let nodes = Nodes::start().await;
+    nodes.commit(nodes.touch(&nodes.posted(1).await)).await;
+    let newer = nodes.open("deploy").await;
+
+    assert!(nodes.a.lease(10, false).await.unwrap().is_empty());
+    assert_eq!(gates(&nodes.a.lease(1, true).await.unwrap()), [&newer.id]);
+    assert!(matches!(lease_one(&nodes.a).await.task, Task::Slack(Job::Refresh { .. })));
+}
+
+#[tokio::test]
+async fn a_paused_lane_holds_up_no_other_and_then_goes_one_at_a_time() {
+    let nodes = Nodes::start().await;
+    let first = nodes.open("deploy").await;
+    nodes.a.postpone(&lease_one(&nodes.a).await, &setback(30, true)).await.unwrap();
+    let second = nodes.open("deploy").await;
+    let route = Some(Destination::Channel("C2".into()));
+    let elsewhere = nodes.open_with("deploy", |gate| gate.delivery.route = route).await;
+
+    let other = lease_one(&nodes.b).await;
+    assert_eq!(other.gate, elsewhere.id);
+    nodes.b.complete(&other).await.unwrap();
+
+    nodes.clock.advance(30 * SECOND);
+    let running = lease_one(&nodes.a).await;
+    assert_eq!(running.gate, first.id);
+    assert!(nodes.race(6, async |store, _| lease(store).await).await.concat().is_empty());
+    nodes.a.complete(&running).await.unwrap();
+    assert_eq!(gates(&nodes.race(6, async |store, _| lease(store).await).await.concat()), [&second.id]);
+}
+
+#[tokio::test]
+async fn a_lane_that_has_not_been_paused_for_a_while_is_ordinary_again() {
+    let nodes = Nodes::start().await;
+    nodes.open("deploy").await;
+    nodes.a.postpone(&lease_one(&nodes.a).await, &setback(1, true)).await.unwrap();
+    nodes.open("deploy").await;
+
+    nodes.clock.advance(60 * SECOND);
+    nodes.a.renew_leases(&[]).await.unwrap();
+
+    assert_eq!(lease(&nodes.b).await.len(), 2);
+}
+
+#[tokio::test]
+async fn a_job_may_name_any_number_of_people() {
+    let nodes = Nodes::start().await;
+    let mut gate = nodes.posted(1).await;
+    gate.escalations[0].to = (0..300).map(|number| gate::sha256_hex(number.to_string())).collect();
+    nodes.clock.advance(600 * SECOND);
+
+    nodes.commit(nodes.step(&gate, Command::Tick)).await;
+
+    assert!(matches!(lease(&nodes.a).await[0].task, Task::Slack(Job::Notice { .. })));
+}
+
+#[tokio::test]
+async fn leasing_and_renewing_never_deadlock_with_commits() {
+    let nodes = Nodes::start().await;
+    let mut gate = nodes.posted(30).await;
+    let work = async |store: &Store| {
+        let leases = lease(store).await;
+        let (evens, odds): (Vec<_>, Vec<_>) =
+            leases.iter().enumerate().partition(|(index, _)| index % 2 == 0);
+        let postpone = async |some: Vec<(usize, &Lease)>| {
+            for (_, lease) in some.into_iter().rev() {
+                store.postpone(lease, &setback(0, false)).await.unwrap();
+            }
+        };
+        store.renew_leases(&leases).await.unwrap();
+        tokio::join!(postpone(evens), postpone(odds));
+    };
+
+    for _ in 0..10 {
+        gate.delivery.cards.reverse();
+        (gate, ..) = tokio::join!(nodes.commit(nodes.touch(&gate)), work(&nodes.a), work(&nodes.b));
+    }
+
+    assert_eq!(lease(&nodes.a).await.len(), 30);
+}

@@ -1,0 +1,47 @@
+//! Reading gates, their timelines and their attachments.
+
+use jiff::Timestamp;
+
+use super::sql::sql;
+use super::{Result, Store};
+use crate::gate::{Event, EventType, Gate, GateId};
+
+impl Store {
+    /// The gate as last committed. Time may have moved it since: see [`Gate::caught_up`].
+    pub async fn gate(&self, id: &GateId) -> Result<Option<Gate>> {
+        Ok(sql!("SELECT document FROM gates WHERE id = $1", id).documents(self).await?.pop())
+    }
+
+    /// Gates that time has changed, the longest overdue first.
+    pub async fn due(&self, now: Timestamp, limit: usize) -> Result<Vec<Gate>> {
+        sql!("SELECT document FROM gates WHERE due_at <= $1 ORDER BY due_at LIMIT $2", now, limit)
+            .documents(self)
+            .await
+    }
+
+    /// Approved gates that are the server's to perform, oldest first.
+    pub async fn ready_to_perform(&self, limit: usize) -> Result<Vec<Gate>> {
+        let select = "SELECT document FROM gates WHERE state = 'approved' AND performer = 'server' ORDER BY id LIMIT $1 + 0";
+        sql!(select, limit).documents(self).await
+    }
+
+    pub async fn attachment(&self, gate: &GateId, name: &str) -> Result<Option<String>> {
+        let select = sql!("SELECT content FROM attachments WHERE gate_id = $1 AND name = $2", gate, name);
+        select.first(self).await?.map(|row| row.get(0)).transpose()
+    }
+
+    pub async fn events(&self, gate: &GateId) -> Result<Vec<Event>> {
+        sql!("SELECT document FROM events WHERE gate_id = $1 ORDER BY id", gate).documents(self).await
+    }
+
+    pub async fn last_admin_event(&self, r#type: EventType) -> Result<Option<Event>> {
+        let select =
+            "SELECT document FROM events WHERE gate_id IS NULL AND type = $1 ORDER BY id DESC LIMIT 1";
+        Ok(sql!(select, r#type.to_string()).documents(self).await?.pop())
+    }
+
+    pub async fn add_admin_event(&self, event: Event) -> Result<()> {
+        self.write(|transaction| Box::pin(async move { transaction.postscript.add_event(None, &event) }))
+            .await
+    }
+}

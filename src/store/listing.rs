@@ -1,0 +1,147 @@
+//! Candidates for a list, newest first.
+//!
+//! Each query follows one index in id order, so a page by state, kind or requester costs the same
+//! however many gates there are. Other filters read along that index until the page is full. The
+//! service merges the queries that a viewer needs, and has the last word on each gate.
+
+use jiff::Timestamp;
+
+use super::sql::sql;
+use super::{Result, Store};
+use crate::gate::{Actor, Gate, GateId, Status};
+
+/// Fewer than the store has connections, so that long searches always leave one for a click.
+pub(super) const MOST_AT_ONCE: usize = 3;
+
+/// A set of gates that has an index.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Scope {
+    All,
+    OpenedBy(Actor),
+    Kind(String),
+    /// Gates that name this person, or are this agent's to answer.
+    Naming(Actor),
+    /// Gates that escalation or a rule has put to this entry of an approver list.
+    PutTo(String),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Stage {
+    Any,
+    Stored(Status),
+    /// Gates that time has changed since they were stored, so that they may be in any state.
+    DueBy(Timestamp),
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Filter {
+    pub kind: Option<String>,
+    /// Any of these. A name may be an agent's and a person's.
+    pub requesters: Vec<Actor>,
+    pub subject_prefix: Option<String>,
+    /// An id or a name.
+    pub decided_by: Option<String>,
+    pub since: Option<Timestamp>,
+    pub until: Option<Timestamp>,
+    pub id_prefix: Option<String>,
+    /// Only gates older than this one.
+    pub before: Option<GateId>,
+}
+
+impl Scope {
+    fn name(&self) -> Option<String> {
+        match self {
+            Self::Naming(actor) => Some(actor.key()),
+            Self::PutTo(entry) => Some(format!("list:{entry}")),
+            Self::All | Self::OpenedBy(_) | Self::Kind(_) => None,
+        }
+    }
+
+    /// The names under which the `audience` table lists a gate.
+    pub(super) fn names_for(gate: &Gate) -> Vec<String> {
+        let named = gate
+            .on_behalf_of
+            .iter()
+            .chain(&gate.barred)
+            .cloned()
+            .chain(gate.owner.as_deref().map(Actor::agent));
+        let by_rules =
+            gate.requirements.iter().filter(|need| need.rule.is_some()).flat_map(|need| &need.approvers);
+        let put_to = by_rules.chain(gate.escalated_to()).cloned().map(Self::PutTo);
+        named.map(Self::Naming).chain(put_to).filter_map(|scope| scope.name()).collect()
+    }
+}
+
+impl Store {
+    pub async fn candidates(
+        &self,
+        scope: &Scope,
+        stage: Stage,
+        filter: &Filter,
+        limit: usize,
+    ) -> Result<Vec<Gate>> {
+        let mut select = sql!("SELECT document FROM ");
+        // `id` is what gives the order: the audience's own copy where that table leads.
+        let id = match (scope.name(), stage) {
+            (Some(name), _) => {
+                select.push("audience CROSS JOIN gates WHERE id = gate_id AND name = ").bind(name);
+                "gate_id"
+            }
+            // Left alone, SQLite would walk every gate in id order to find the few that are due.
+            (None, Stage::DueBy(_)) if !self.is_postgres() => {
+                select.push("gates INDEXED BY gates_due WHERE TRUE");
+                "id"
+            }
+            (None, _) => {
+                select.push("gates WHERE TRUE");
+                "id"
+            }
+        };
+        match scope {
+            Scope::OpenedBy(actor) => select.push(" AND requester = ").bind(actor.key()),
+            Scope::Kind(kind) => select.push(" AND kind = ").bind(kind),
+            Scope::All | Scope::Naming(_) | Scope::PutTo(_) => &mut select,
+        };
+        match stage {
+            Stage::Any => &mut select,
+            // Spelt out, so that the indexes of pending gates apply.
+            Stage::Stored(Status::Pending) => select.push(" AND state = 'pending'"),
+            Stage::Stored(status) => select.push(" AND state = ").bind(status.to_string()),
+            Stage::DueBy(now) => select.push(" AND due_at <= ").bind(now),
+        };
+
+        if let Some(kind) = &filter.kind {
+            select.push(" AND kind = ").bind(kind);
+        }
+        if !filter.requesters.is_empty() {
+            select
+                .push(" AND requester IN ")
+                .rows([filter.requesters.iter().map(|actor| actor.key().into())]);
+        }
+        for (column, prefix) in [("subject", &filter.subject_prefix), (id, &filter.id_prefix)] {
+            if let Some(prefix) = prefix {
+                select.push(" AND ").push(column).push(" BETWEEN ").bind(prefix);
+                select.push(" AND ").bind(format!("{prefix}{}", char::MAX));
+            }
+        }
+        if let Some(decider) = &filter.decided_by {
+            select
+                .push(" AND decided_by <> replace(decided_by, ")
+                .bind(format!("\n{decider}\n"))
+                .push(", '')");
+        }
+        if let Some(since) = filter.since {
+            select.push(" AND ").push(id).push(" >= ").bind(&GateId::first_at(since));
+            select.push(" AND opened_at >= ").bind(since);
+        }
+        if let Some(until) = filter.until {
+            select.push(" AND opened_at < ").bind(until);
+        }
+        if let Some(before) = &filter.before {
+            select.push(" AND ").push(id).push(" < ").bind(before);
+        }
+        select.push(" ORDER BY ").push(id).push(" DESC LIMIT ").bind(limit);
+        let _turn = self.listings.acquire().await;
+        select.documents(self).await
+    }
+}

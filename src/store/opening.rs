@@ -1,0 +1,173 @@
+//! The opening transaction, which counts what spans gates under locks that hold between nodes:
+//! idempotency keys, superseding, `max_pending`, and rules' limits.
+
+use jiff::Timestamp;
+
+use super::sql::{Target, sql};
+use super::transaction::Transaction;
+use super::{Committed, Result, Store, commit, subscriptions};
+use crate::gate::{
+    Actor, AttachedText, Census, Change, Gate, Limit, PAUSE_AFTER_REJECTION, Refusal, Ruling, duration,
+};
+
+#[derive(Clone, Debug)]
+pub struct Idempotency {
+    pub key: String,
+    pub request_hash: String,
+}
+
+pub struct Opening {
+    pub draft: Gate,
+    pub ruling: Ruling,
+    pub attachments: Vec<AttachedText>,
+    pub idempotency: Option<Idempotency>,
+    pub max_pending: Option<usize>,
+}
+
+pub enum Opened {
+    /// The new gate, and the one that it replaced.
+    New(Box<Committed>, Option<Box<Committed>>),
+    /// The key was used before, with the same request.
+    Repeated(Box<Gate>),
+    /// The key was used before, with another request.
+    KeyReused,
+    Refused(Refusal),
+}
+
+impl Store {
+    /// Takes the census, has `step` open the draft and close the pending gate that it replaces,
+    /// and commits both.
+    pub async fn open(
+        &self,
+        opening: Opening,
+        step: impl FnOnce(&Opening, &Census, Option<&Gate>) -> Result<(Change, Option<Change>), Refusal>
+        + Send
+        + 'static,
+    ) -> Result<Opened> {
+        self.write(|transaction| {
+            Box::pin(async move {
+                let Opening { draft, idempotency, .. } = &opening;
+                take_locks(transaction, &opening).await?;
+                if let Some(key) = idempotency
+                    && let Some(earlier) = earlier(transaction.into(), &draft.requester, key).await?
+                {
+                    return Ok(earlier);
+                }
+                let replaced = pending_with_same_subject(transaction, draft).await?;
+                let census = take_census(transaction, &opening, replaced.as_ref()).await?;
+                let (opened, closed) = match step(&opening, &census, replaced.as_ref()) {
+                    Ok(changes) => changes,
+                    Err(refusal) => return Ok(Opened::Refused(refusal)),
+                };
+                if let Some(closed) = &closed {
+                    // Its row is locked, so this swap cannot lose.
+                    commit::keep(transaction, closed).await?;
+                }
+                commit::keep_new(transaction, &opened, idempotency.as_ref()).await?;
+                for AttachedText { name, text } in opening.attachments {
+                    let insert = "INSERT INTO attachments (gate_id, name, content) VALUES ($1, $2, $3)";
+                    sql!(insert, &opened.gate.id, name, text).run(&mut *transaction).await?;
+                }
+                Ok(Opened::New(Box::new(opened.into()), closed.map(|closed| Box::new(closed.into()))))
+            })
+        })
+        .await
+    }
+
+    /// What an earlier use of this key came to, if there was one.
+    pub async fn opened_with_key(&self, requester: &Actor, key: &Idempotency) -> Result<Option<Opened>> {
+        earlier(self.into(), requester, key).await
+    }
+
+    /// The rejections that hold rules back from letting this gate through.
+    pub async fn rejections_against(&self, gate: &Gate, now: Timestamp) -> Result<Census> {
+        rejections(self.into(), gate, now).await
+    }
+}
+
+/// Always the requester first and rules by name, so that two openings cannot deadlock.
+async fn take_locks(transaction: &mut Transaction, opening: &Opening) -> Result<()> {
+    let requester = opening.draft.requester.key();
+    if opening.draft.subject.is_some() || opening.max_pending.is_some() {
+        transaction.lock(&requester).await?;
+    }
+    if let Some(Idempotency { key, .. }) = &opening.idempotency {
+        transaction.lock(&format!("{requester} {key}")).await?;
+    }
+    let mut rules: Vec<_> =
+        opening.ruling.limits.iter().map(|limit| Actor::rule(&limit.rule).key()).collect();
+    rules.sort();
+    for rule in rules {
+        transaction.lock(&rule).await?;
+    }
+    Ok(())
+}
+
+async fn earlier(target: Target<'_>, requester: &Actor, key: &Idempotency) -> Result<Option<Opened>> {
+    let select = "SELECT document, request_hash FROM gates WHERE requester = $1 AND idempotency_key = $2";
+    let Some(row) = sql!(select, requester.key(), &key.key).first(target).await? else { return Ok(None) };
+    let is_same = row.get::<&str>(1)? == key.request_hash;
+    Ok(Some(if is_same { Opened::Repeated(row.json(0)?) } else { Opened::KeyReused }))
+}
+
+async fn pending_with_same_subject(transaction: &mut Transaction, draft: &Gate) -> Result<Option<Gate>> {
+    let Some(subject) = &draft.subject else { return Ok(None) };
+    let mut select = sql!(
+        "SELECT document FROM gates WHERE state = 'pending' AND requester = $1 AND kind = $2 AND subject = $3",
+        draft.requester.key(),
+        &draft.kind,
+        subject,
+    );
+    select.push(if transaction.is_postgres() { " FOR UPDATE" } else { "" });
+    Ok(select.documents(transaction).await?.pop())
+}
+
+async fn take_census(
+    transaction: &mut Transaction,
+    opening: &Opening,
+    replaced: Option<&Gate>,
+) -> Result<Census> {
+    let (draft, now) = (&opening.draft, opening.draft.opened_at);
+    let mut census = Census::default();
+    if opening.ruling.course.sparing_rule().is_some() {
+        census = rejections(transaction.into(), draft, now).await?;
+    }
+    for limit @ Limit { rule, per, .. } in &opening.ruling.limits {
+        let count = sql!(
+            "SELECT count(*) FROM releases WHERE rule = $1 AND at > $2",
+            rule,
+            duration::before(now, *per)
+        );
+        census.limits.push((limit.clone(), count.one(&mut *transaction).await?.count(0)?));
+    }
+    if let Some(most) = opening.max_pending {
+        let count = sql!(
+            "SELECT count(*) FROM gates WHERE state = 'pending' AND requester = $1 AND expires_at > $2 AND id <> $3",
+            draft.requester.key(),
+            now,
+            replaced.map_or("", |gate| gate.id.as_str()),
+        );
+        census.pending = Some((count.one(&mut *transaction).await?.count(0)?, most));
+    }
+    if let Some(owner) = &draft.owner {
+        census.owner_is_listening = subscriptions::is_listening(transaction, owner, draft, now).await?;
+    }
+    Ok(census)
+}
+
+async fn rejections(target: Target<'_>, gate: &Gate, now: Timestamp) -> Result<Census> {
+    let counts = sql!(
+        "SELECT (SELECT count(*) FROM rejections WHERE requester = $1 AND kind = $2 AND at > $3),
+                (SELECT count(*) FROM rejections WHERE subject = $4)",
+        gate.requester.key(),
+        &gate.kind,
+        duration::before(now, PAUSE_AFTER_REJECTION),
+        gate.subject.as_deref(),
+    );
+    let row = counts.one(target).await?;
+    Ok(Census {
+        recently_rejected: row.count(0)? > 0,
+        subject_rejected: row.count(1)? > 0,
+        ..Census::default()
+    })
+}

@@ -1,0 +1,273 @@
+//! The outbox: jobs that run at least once.
+//!
+//! A job is known by its gate and its task, so queueing it again merges with the one that waits,
+//! and makes one that is running run once more. A node leases jobs and renews the leases while it
+//! lives; another node takes over a lease that has run out.
+//!
+//! Each job is in a lane, which is what a rate limit applies to. A slow lane can be paused, and
+//! its jobs go one at a time, so that the end of a pause is not met with a flood.
+
+use std::time::Duration;
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use super::signals::Signal;
+use super::sql::{Row, Sql, Value, sql};
+use super::transaction::Transaction;
+use super::{Result, Store};
+use crate::gate::{Change, Destination, GateId, Job, Notice, duration};
+
+const LEASE: Duration = Duration::from_secs(10);
+
+/// How long after its last pause one of Slack's lanes stays slow.
+const CAUTION: Duration = Duration::from_secs(10);
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Task {
+    Slack(Job),
+    Webhook { subscription: String, number: i64, notice: Notice },
+}
+
+impl Task {
+    fn lane(&self) -> String {
+        match self {
+            Self::Slack(Job::Card { to: Destination::Channel(to) | Destination::Person(to) })
+            | Self::Slack(Job::Tell { person: to, .. }) => format!("slack:post:{to}"),
+            Self::Slack(Job::Notice { thread, .. } | Job::Reply { thread, .. }) => {
+                format!("slack:post:{}", thread.channel)
+            }
+            Self::Slack(Job::Card { to: Destination::EachApprover }) => "slack:directory".to_owned(),
+            Self::Slack(Job::Refresh { .. }) => "slack:update".to_owned(),
+            Self::Slack(Job::File { .. }) => "slack:files".to_owned(),
+            Self::Webhook { subscription, .. } => subscription.clone(),
+        }
+    }
+
+    /// Lowest first: what asks for a decision goes before what reports one.
+    fn priority(&self) -> i64 {
+        match self {
+            Self::Slack(Job::Card { .. } | Job::Notice { .. } | Job::File { .. }) => 0,
+            Self::Slack(Job::Refresh { .. } | Job::Reply { .. } | Job::Tell { .. }) => 1,
+            Self::Webhook { .. } => 2,
+        }
+    }
+}
+
+/// A job that this node holds.
+#[derive(Clone, Debug)]
+pub struct Lease {
+    pub gate: GateId,
+    pub task: Task,
+    /// How many attempts have failed so far.
+    pub failures: usize,
+    id: i64,
+    generation: i64,
+}
+
+/// Why a job must run again, and when.
+#[derive(Clone, Debug)]
+pub struct Setback {
+    pub error: String,
+    pub wait: Duration,
+    /// The other jobs in its lane would fare no better until then.
+    pub pauses_lane: bool,
+}
+
+pub(super) async fn add_slack_jobs(transaction: &mut Transaction, change: &Change) -> Result<()> {
+    let tasks = change.jobs.iter().map(|queued| (Task::Slack(queued.job.clone()), queued.run_at));
+    add(transaction, &change.gate.id, tasks.collect(), change.at()).await
+}
+
+pub(super) async fn add(
+    transaction: &mut Transaction,
+    gate: &GateId,
+    tasks: Vec<(Task, Timestamp)>,
+    now: Timestamp,
+) -> Result<()> {
+    if tasks.iter().any(|(_, ready_at)| *ready_at <= now) {
+        transaction.signal(Signal::Jobs);
+    }
+    let row = |(task, ready_at): &(Task, Timestamp)| {
+        let json = serde_json::to_string(task)?;
+        Ok([
+            gate.into(),
+            json.into(),
+            task.lane().into(),
+            task.priority().into(),
+            now.into(),
+            (*ready_at).into(),
+        ])
+    };
+    let on_the_same_job = match transaction.is_postgres() {
+        true => " ON CONFLICT (gate_id, hashtextextended(task, 0))",
+        false => " ON CONFLICT (gate_id, task)",
+    };
+    // A statement takes only so many values, and a large group can mean many cards.
+    for tasks in tasks.chunks(500) {
+        let mut insert =
+            sql!("INSERT INTO jobs (gate_id, task, lane, priority, queued_at, ready_at) VALUES ");
+        insert.rows(tasks.iter().map(row).collect::<Result<Vec<[Value; 6]>>>()?).push(on_the_same_job).push(
+            " DO UPDATE SET generation = jobs.generation + 1, ready_at =
+                CASE WHEN jobs.held_by IS NULL AND excluded.ready_at < jobs.ready_at
+                     THEN excluded.ready_at ELSE jobs.ready_at END",
+        );
+        insert.run(&mut *transaction).await?;
+    }
+    Ok(())
+}
+
+/// The ids of the jobs that node `$2` may start at `$1`: up to `$3` from Slack's ordinary lanes,
+/// and the first of each slow lane that is neither paused nor busy.
+/// Unless `$4` is 1 the node has no Slack, and takes only subscriptions' lanes.
+/// No webhook may pass an earlier one, so their lane's first is given even if it is not ready.
+macro_rules! startable {
+    () => {
+        "SELECT id FROM (
+             SELECT id FROM jobs
+             WHERE priority < 2 AND ready_at <= $1 AND coalesce(held_by, '') <> $2
+               AND $4 = 1 AND lane NOT IN (SELECT lane FROM slow_lanes)
+             ORDER BY priority, id LIMIT $3 + 0
+         ) AS ordinary
+         UNION ALL
+         SELECT (
+             SELECT id FROM jobs WHERE jobs.lane = slow.lane AND (ready_at <= $1 OR priority = 2)
+             ORDER BY priority, id LIMIT 1
+         )
+         FROM slow_lanes AS slow
+         WHERE paused_until <= $1 AND ($4 = 1 OR lane LIKE 'sub%') AND NOT EXISTS (
+             SELECT 1 FROM jobs WHERE jobs.lane = slow.lane AND held_by IS NOT NULL AND (ready_at > $1 OR held_by = $2)
+         )"
+    };
+}
+
+impl Store {
+    /// Leases what is ready: `room` jobs at most from ordinary lanes, and one from each slow lane.
+    pub async fn lease(&self, room: usize, with_slack: bool) -> Result<Vec<Lease>> {
+        let now = self.now().await?;
+        let mut update = sql!(
+            concat!(
+                "UPDATE jobs SET held_by = $2, ready_at = $5 WHERE id IN (
+                     SELECT id FROM jobs WHERE ready_at <= $1 AND id IN (",
+                startable!(),
+                ")"
+            ),
+            now,
+            &*self.node,
+            room,
+            i64::from(with_slack),
+            duration::after(now, LEASE),
+        );
+        update.push(self.unless_locked()).push(") RETURNING gate_id, task, failures, id, generation");
+        let rows = self.write(|transaction| Box::pin(update.all(transaction))).await?;
+        let lease = |row: &Row| {
+            let (gate, task) = (GateId(row.get(0)?), row.json(1)?);
+            Ok(Lease { gate, task, failures: row.count(2)?, id: row.get(3)?, generation: row.get(4)? })
+        };
+        let mut leases = rows.iter().map(lease).collect::<Result<Vec<_>>>()?;
+        leases.sort_by_key(|lease| (lease.task.priority(), lease.id));
+        Ok(leases)
+    }
+
+    /// Whether any job could be started now, or is held by this node.
+    pub async fn has_work(&self, with_slack: bool) -> Result<bool> {
+        let select = concat!(
+            "SELECT id FROM jobs WHERE held_by = $2 OR (ready_at <= $1 AND id IN (",
+            startable!(),
+            ")) LIMIT 1"
+        );
+        Ok(sql!(select, self.now().await?, &*self.node, 1_i64, i64::from(with_slack))
+            .first(self)
+            .await?
+            .is_some())
+    }
+
+    /// Extends the leases of `running`, and gives up any other that this node is down for, as it
+    /// is when a lease was committed but the news of it was lost.
+    pub async fn renew_leases(&self, running: &[Lease]) -> Result<()> {
+        let now = self.now().await?;
+        let ids = || running.iter().map(|lease| lease.id).chain([0]).map(Value::from);
+        let mut renew = sql!(
+            "UPDATE jobs SET ready_at = $1 WHERE id IN (SELECT id FROM jobs WHERE held_by = $2 AND id IN ",
+            duration::after(now, LEASE),
+            &*self.node,
+        );
+        renew.rows([ids()]).push(self.unless_locked()).push(")");
+        let mut release = sql!(
+            "UPDATE jobs SET held_by = NULL WHERE id IN (SELECT id FROM jobs WHERE held_by = $1 AND id NOT IN ",
+            &*self.node,
+        );
+        release.rows([ids()]).push(self.unless_locked()).push(")");
+        let mut forget = sql!(
+            "DELETE FROM slow_lanes WHERE lane IN (
+                SELECT lane FROM slow_lanes WHERE lane LIKE 'slack:%' AND paused_until < $1",
+            duration::before(now, CAUTION),
+        );
+        forget.push(self.unless_locked()).push(")");
+        self.write_all(vec![renew, release, forget]).await
+    }
+
+    /// A statement over many jobs waits for none. It could deadlock with a commit, which might be a
+    /// click's, or be held up by a frozen node. What it skips, it gets the next time round.
+    fn unless_locked(&self) -> &'static str {
+        if self.is_postgres() { " FOR UPDATE SKIP LOCKED" } else { "" }
+    }
+
+    /// Ends a job, unless it was queued again while it ran.
+    pub async fn complete(&self, lease: &Lease) -> Result<()> {
+        let (lease, node, now) = (lease.clone(), self.node.clone(), self.now().await?);
+        self.write(move |transaction| {
+            Box::pin(async move {
+                let delete = "DELETE FROM jobs WHERE id = $1 AND held_by = $2 AND generation = $3";
+                if sql!(delete, lease.id, &*node, lease.generation).run(&mut *transaction).await? > 0 {
+                    return Ok(());
+                }
+                let release = "UPDATE jobs SET held_by = NULL, ready_at = $3 WHERE id = $1 AND held_by = $2";
+                let_go(transaction, sql!(release, lease.id, &*node, now), lease, now).await
+            })
+        })
+        .await
+    }
+
+    pub async fn postpone(&self, lease: &Lease, setback: &Setback) -> Result<()> {
+        let until = duration::after(self.now().await?, setback.wait);
+        let release = sql!(
+            "UPDATE jobs SET held_by = NULL, ready_at = $3, failures = failures + 1, error = $4
+             WHERE id = $1 AND held_by = $2",
+            lease.id,
+            &*self.node,
+            until,
+            &setback.error,
+        );
+        let pause = setback.pauses_lane.then(|| {
+            sql!(
+                "INSERT INTO slow_lanes (lane, paused_until) VALUES ($1, $2) ON CONFLICT (lane)
+                 DO UPDATE SET paused_until = $2 WHERE slow_lanes.paused_until < $2",
+                lease.task.lane(),
+                until,
+            )
+        });
+        let lease = lease.clone();
+        self.write(move |transaction| {
+            Box::pin(async move {
+                let_go(transaction, release, lease, until).await?;
+                if let Some(pause) = pause {
+                    pause.run(transaction).await?;
+                }
+                Ok(())
+            })
+        })
+        .await
+    }
+}
+
+/// Runs the statement that releases a lease. If another node had taken it over, our late edit may
+/// have landed on top of that node's fresh one, so the card is edited once more.
+async fn let_go(transaction: &mut Transaction, release: Sql, lease: Lease, at: Timestamp) -> Result<()> {
+    let was_ours = release.run(&mut *transaction).await? > 0;
+    if !was_ours && matches!(lease.task, Task::Slack(Job::Refresh { .. })) {
+        add(transaction, &lease.gate, vec![(lease.task, at)], at).await?;
+    }
+    Ok(())
+}

@@ -1,0 +1,52 @@
+//! Whether any other server is using this SQLite file.
+//!
+//! Each server holds a shared lock on a file beside the database, which the system drops when the
+//! process dies. One that can take the lock exclusively is alone, so whatever leases and claims it
+//! finds belong to the dead, and it need not wait for them to run out.
+
+use std::fs::File;
+
+use super::sql::sql;
+use super::{Result, Store};
+
+/// Held for as long as the server may have work in flight.
+pub struct Presence(Option<File>);
+
+impl Presence {
+    /// Runs `recover` first if no other server is present. On PostgreSQL one may always be.
+    pub async fn announce<E: From<super::Error>>(
+        database: &str,
+        recover: impl Future<Output = Result<(), E>>,
+    ) -> Result<Self, E> {
+        if Store::is_postgres_url(database) {
+            return Ok(Self(None));
+        }
+        let failed = |error| super::Error::from(sqlx::Error::Io(error));
+        // By its real path, so that every spelling of one database leads to one lock.
+        let mut path = std::fs::canonicalize(database).map_err(failed)?.into_os_string();
+        path.push("-lock");
+        let file = File::create(path).map_err(failed)?;
+        if file.try_lock().is_ok() {
+            recover.await?;
+        }
+        // This waits only while another server that has just started is recovering.
+        file.lock_shared().map_err(failed)?;
+        Ok(Self(Some(file)))
+    }
+
+    pub fn end(self) {
+        drop(self.0);
+    }
+}
+
+impl Store {
+    /// Makes every leased job ready again. Only for a server that is alone.
+    pub async fn break_leases(&self) -> Result<()> {
+        let now = self.now().await?;
+        self.write_all(vec![sql!(
+            "UPDATE jobs SET held_by = NULL, ready_at = $1 WHERE held_by IS NOT NULL",
+            now
+        )])
+        .await
+    }
+}

@@ -1,0 +1,111 @@
+//! Deleting what is older than `retention`, one small batch at a time so that no click waits long
+//! behind it.
+//!
+//! Rejections are never deleted, since they hold rules back for good. Nor are changes to tokens,
+//! TTLs and the configuration, which explain the gates that remain.
+
+use jiff::Timestamp;
+
+use super::sql::{Row, sql};
+use super::{Result, Store};
+use crate::gate::GateId;
+
+const BATCH: usize = 200;
+
+/// What a gate takes with it.
+const BELONGINGS: [&str; 3] = [
+    "DELETE FROM events WHERE gate_id IN ",
+    "DELETE FROM attachments WHERE gate_id IN ",
+    "DELETE FROM audience WHERE gate_id IN ",
+];
+
+pub struct Pruned {
+    pub gates: usize,
+    /// A batch was full, so more may be waiting.
+    pub is_behind: bool,
+}
+
+impl Store {
+    /// Deletes a batch of each thing that ended before `cutoff`. Rules' limits may count further
+    /// back than that, so releases have a cutoff of their own.
+    pub async fn prune(&self, cutoff: Timestamp, releases_cutoff: Timestamp) -> Result<Pruned> {
+        let gates = self.prune_gates(cutoff).await?;
+        let tokens = self.prune_tokens(cutoff).await?;
+        let notices = self
+            .prune_series(
+                "SELECT subscription_id, number FROM notices WHERE at < $1 ORDER BY 1, 2 LIMIT $2",
+                "DELETE FROM notices WHERE subscription_id = $1 AND number <= $2",
+                cutoff,
+            )
+            .await?;
+        let releases = self
+            .prune_series(
+                "SELECT rule, at FROM releases WHERE at < $1 ORDER BY 1, 2 LIMIT $2",
+                "DELETE FROM releases WHERE rule = $1 AND at <= $2",
+                releases_cutoff,
+            )
+            .await?;
+        Ok(Pruned { gates, is_behind: [gates, tokens, notices, releases].contains(&BATCH) })
+    }
+
+    /// A gate goes once it is settled, its last event is old, and nothing about it is still to be sent.
+    /// An unknown outcome stays until someone has found out what happened.
+    async fn prune_gates(&self, cutoff: Timestamp) -> Result<usize> {
+        // Ids sort by the time of opening, so the search ends where the young gates begin.
+        let first_young = ulid::Ulid::from_parts(cutoff.as_millisecond().try_into().unwrap_or_default(), 0);
+        // Only a settled gate has no `due_at`.
+        let delete = sql!(
+            "DELETE FROM gates WHERE id IN (
+                 SELECT id FROM gates AS old WHERE id < $1 AND due_at IS NULL AND state <> 'unknown'
+                   AND NOT EXISTS (SELECT 1 FROM events WHERE gate_id = old.id AND at >= $2)
+                   AND NOT EXISTS (SELECT 1 FROM jobs WHERE gate_id = old.id)
+                 ORDER BY id LIMIT $3
+             ) RETURNING id",
+            &GateId::from(first_young),
+            cutoff,
+            BATCH,
+        );
+        self.write(|transaction| {
+            Box::pin(async {
+                transaction.lock("retention").await?;
+                let deleted = delete.all(&mut *transaction).await?;
+                let ids = deleted.iter().map(|row| row.get(0)).collect::<Result<Vec<String>>>()?;
+                for start in BELONGINGS.into_iter().filter(|_| !ids.is_empty()) {
+                    let mut delete = sql!(start);
+                    delete.rows([ids.iter().map(Into::into)]);
+                    delete.run(&mut *transaction).await?;
+                }
+                Ok(ids.len())
+            })
+        })
+        .await
+    }
+
+    async fn prune_tokens(&self, cutoff: Timestamp) -> Result<usize> {
+        let delete = sql!(
+            "DELETE FROM tokens WHERE id IN (
+                 SELECT id FROM tokens WHERE expires_at < $1 OR revoked_at < $1 LIMIT $2
+             ) RETURNING id",
+            cutoff,
+            BATCH,
+        );
+        Ok(self.write(|transaction| Box::pin(delete.all(transaction))).await?.len())
+    }
+
+    /// For a table of named, ordered series. `select` may have to scan it, so that runs outside any
+    /// transaction; `delete` then cuts each series up to its last old position, by index.
+    async fn prune_series(
+        &self,
+        select: &'static str,
+        delete: &'static str,
+        cutoff: Timestamp,
+    ) -> Result<usize> {
+        let read = |row: &Row| Ok((row.get(0)?, row.get(1)?));
+        let rows = sql!(select, cutoff, BATCH).all(self).await?;
+        let ends = rows.iter().map(read).collect::<Result<std::collections::BTreeMap<String, i64>>>()?;
+        if !ends.is_empty() {
+            self.write_all(ends.into_iter().map(|(series, end)| sql!(delete, series, end)).collect()).await?;
+        }
+        Ok(rows.len())
+    }
+}

@@ -1,0 +1,253 @@
+//! Subscriptions, and the notices that a commit leaves for them.
+//!
+//! Each subscription numbers its own notices. Taking a number locks its row until the commit, so
+//! notices appear in order and a stream that resumes after number N misses none.
+
+use jiff::Timestamp;
+
+use super::signals::Signal;
+use super::sql::{Row, Value, sql};
+use super::transaction::Transaction;
+use super::{Result, Store, Task, outbox};
+use crate::gate::{Actor, Change, Event, EventType, Gate, GateId, Notice};
+
+#[derive(Clone)]
+pub struct Subscription {
+    pub id: String,
+    /// An [`Actor::key`].
+    pub holder: String,
+    pub subject_prefix: String,
+    /// With `secret`, for webhooks. Without, it is a stream.
+    pub url: Option<String>,
+    pub secret: Option<String>,
+    pub created_at: Timestamp,
+    pub live_until: Option<Timestamp>,
+    pub ended: Option<String>,
+}
+
+impl Subscription {
+    pub fn is_live(&self, now: Timestamp) -> bool {
+        self.ended.is_none() && self.live_until.is_none_or(|until| until > now)
+    }
+}
+
+/// That a subscription is live at `$1` and covers the subject that follows.
+macro_rules! live_and_covering {
+    ($subject:literal) => {
+        concat!(
+            "ended IS NULL AND coalesce(live_until > $1, TRUE)
+             AND substr(coalesce(",
+            $subject,
+            ", ''), 1, length(subject_prefix)) = subject_prefix"
+        )
+    };
+}
+
+pub(super) async fn is_listening(
+    transaction: &mut Transaction,
+    owner: &str,
+    gate: &Gate,
+    now: Timestamp,
+) -> Result<bool> {
+    let select =
+        concat!("SELECT id FROM subscriptions WHERE holder = $2 AND ", live_and_covering!("$3"), " LIMIT 1");
+    Ok(sql!(select, now, Actor::agent(owner).key(), gate.subject.as_deref())
+        .first(transaction)
+        .await?
+        .is_some())
+}
+
+/// What subscribers are to be told of one change.
+pub(super) struct News {
+    gate: GateId,
+    requester: String,
+    owner: Option<String>,
+    subject: String,
+    at: Timestamp,
+    notices: Vec<Notice>,
+}
+
+impl News {
+    pub fn of(change: &Change) -> Option<Self> {
+        let gate = &change.gate;
+        let is_news = |event: &&Event| !matches!(event.r#type, EventType::Refused | EventType::Posted);
+        let notice = |event: &Event| Notice {
+            gate: gate.id.clone(),
+            event: event.r#type,
+            version: gate.version,
+            at: event.at,
+        };
+        let notices: Vec<_> = change.events.iter().filter(is_news).map(notice).collect();
+        (!notices.is_empty()).then(|| Self {
+            gate: gate.id.clone(),
+            requester: gate.requester.key(),
+            owner: gate.owner.as_deref().map(|owner| Actor::agent(owner).key()),
+            subject: gate.subject.clone().unwrap_or_default(),
+            at: change.at(),
+            notices,
+        })
+    }
+}
+
+pub(super) async fn any_exist(transaction: &mut Transaction) -> Result<bool> {
+    Ok(sql!("SELECT id FROM subscriptions WHERE ended IS NULL LIMIT 1").first(transaction).await?.is_some())
+}
+
+/// Leaves a notice of each event for the gate's agents, and for people. Whether a person may see
+/// the gate can change, so that is checked when they read.
+pub(super) async fn notify(transaction: &mut Transaction, news: News) -> Result<()> {
+    let News { gate, requester, owner, subject, at, notices } = news;
+    let mut number = sql!(
+        "UPDATE subscriptions SET last_number = last_number + $1 WHERE id IN (
+            SELECT id FROM subscriptions
+            WHERE (holder IN ($2, $3) OR holder BETWEEN 'person:' AND 'person;') AND ended IS NULL
+              AND substr($4, 1, length(subject_prefix)) = subject_prefix",
+        notices.len(),
+        requester,
+        owner,
+        subject,
+    );
+    // In one order, so that two commits cannot deadlock.
+    number.push(if transaction.is_postgres() { " ORDER BY id FOR UPDATE" } else { "" });
+    number.push(") RETURNING id, last_number - $1, url");
+
+    for row in number.all(&mut *transaction).await? {
+        let subscription: String = row.get(0)?;
+        let numbered = (row.get::<i64>(1)? + 1..).zip(notices.iter().cloned());
+        if row.get::<Option<&str>>(2)?.is_some() {
+            let task =
+                |(number, notice)| (Task::Webhook { subscription: subscription.clone(), number, notice }, at);
+            outbox::add(transaction, &gate, numbered.map(task).collect(), at).await?;
+            continue;
+        }
+        let row = |(number, notice): (i64, Notice)| {
+            Ok([
+                (&subscription).into(),
+                number.into(),
+                notice.at.into(),
+                serde_json::to_string(&notice)?.into(),
+            ])
+        };
+        let mut insert = sql!("INSERT INTO notices (subscription_id, number, at, document) VALUES ");
+        insert.rows(numbered.map(row).collect::<Result<Vec<[Value; 4]>>>()?);
+        insert.run(&mut *transaction).await?;
+        transaction.signal(Signal::Changed(subscription));
+    }
+    Ok(())
+}
+
+macro_rules! select_subscriptions {
+    ($condition:literal) => {
+        concat!(
+            "SELECT id, holder, subject_prefix, url, secret, created_at, live_until, ended FROM subscriptions WHERE ",
+            $condition
+        )
+    };
+}
+
+fn read(row: &Row) -> Result<Subscription> {
+    Ok(Subscription {
+        id: row.get(0)?,
+        holder: row.get(1)?,
+        subject_prefix: row.get(2)?,
+        url: row.get(3)?,
+        secret: row.get(4)?,
+        created_at: row.time(5)?,
+        live_until: row.optional_time(6)?,
+        ended: row.get(7)?,
+    })
+}
+
+impl Store {
+    pub async fn add_subscription(&self, new: Subscription) -> Result<()> {
+        let lane = new
+            .url
+            .is_some()
+            .then(|| sql!("INSERT INTO slow_lanes (lane, paused_until) VALUES ($1, 0)", &new.id));
+        let insert = sql!(
+            "INSERT INTO subscriptions (id, holder, subject_prefix, url, secret, created_at, live_until)
+             VALUES ($1, $2, $3, $4, $5, $6, $7)",
+            new.id,
+            new.holder,
+            new.subject_prefix,
+            new.url,
+            new.secret,
+            new.created_at,
+            new.live_until,
+        );
+        self.write_all([insert].into_iter().chain(lane).collect()).await
+    }
+
+    pub async fn subscription(&self, id: &str) -> Result<Option<Subscription>> {
+        sql!(select_subscriptions!("id = $1"), id).first(self).await?.as_ref().map(read).transpose()
+    }
+
+    pub async fn subscriptions_of(&self, holder: &Actor) -> Result<Vec<Subscription>> {
+        sql!(select_subscriptions!("holder = $1 ORDER BY id"), holder.key())
+            .all(self)
+            .await?
+            .iter()
+            .map(read)
+            .collect()
+    }
+
+    pub async fn remove_subscription(&self, id: &str) -> Result<()> {
+        let id = id.to_owned();
+        self.write(|transaction| {
+            Box::pin(async move {
+                sql!("DELETE FROM subscriptions WHERE id = $1", &id).run(&mut *transaction).await?;
+                for statement in drop_backlog(&id) {
+                    statement.run(&mut *transaction).await?;
+                }
+                transaction.signal(Signal::Changed(id));
+                Ok(())
+            })
+        })
+        .await
+    }
+
+    /// Stops a subscription's webhooks, keeping the reason for its holder to read.
+    pub async fn end_subscription(&self, id: &str, reason: &str) -> Result<()> {
+        let end = sql!("UPDATE subscriptions SET ended = $2 WHERE id = $1", id, reason);
+        self.write_all([end].into_iter().chain(drop_backlog(id)).collect()).await
+    }
+
+    pub async fn keep_live(&self, id: &str, until: Timestamp) -> Result<()> {
+        self.write_all(vec![sql!("UPDATE subscriptions SET live_until = $2 WHERE id = $1", id, until)]).await
+    }
+
+    /// The number of a subscription's latest notice, or 0.
+    pub async fn last_notice_number(&self, id: &str) -> Result<i64> {
+        let row = sql!("SELECT last_number FROM subscriptions WHERE id = $1", id).first(self).await?;
+        row.map_or(Ok(0), |row| row.get(0))
+    }
+
+    pub async fn notices_after(&self, id: &str, number: i64, limit: usize) -> Result<Vec<(i64, Notice)>> {
+        let select = "SELECT number, document FROM notices WHERE subscription_id = $1 AND number > $2 ORDER BY number LIMIT $3";
+        sql!(select, id, number, limit)
+            .all(self)
+            .await?
+            .iter()
+            .map(|row| Ok((row.get(0)?, row.json(1)?)))
+            .collect()
+    }
+
+    /// Questions whose owner has no live subscription that covers them.
+    pub async fn unheard(&self, now: Timestamp, limit: usize) -> Result<Vec<Gate>> {
+        let select = concat!(
+            "SELECT document FROM gates WHERE held_by IS NOT NULL AND NOT EXISTS (
+                SELECT 1 FROM subscriptions WHERE holder = held_by AND ",
+            live_and_covering!("subject"),
+            ") LIMIT $2"
+        );
+        sql!(select, now, limit).documents(self).await
+    }
+}
+
+fn drop_backlog(id: &str) -> [super::sql::Sql; 3] {
+    [
+        sql!("DELETE FROM notices WHERE subscription_id = $1", id),
+        sql!("DELETE FROM jobs WHERE lane = $1", id),
+        sql!("DELETE FROM slow_lanes WHERE lane = $1", id),
+    ]
+}

@@ -1,0 +1,109 @@
+//! Tokens, which are stored only as hashes.
+
+use jiff::Timestamp;
+use serde::Serialize;
+
+use super::sql::{Row, sql, variant_name};
+use super::{Result, Store};
+use crate::gate::{Actor, Event};
+
+/// What a token opens. One kind is never accepted in place of another.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Purpose {
+    Api,
+    /// A one-time link to the console.
+    Login,
+    /// A browser's cookie.
+    Session,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Token {
+    pub id: String,
+    pub holder: Actor,
+    pub created_at: Timestamp,
+    pub expires_at: Option<Timestamp>,
+    pub revoked_at: Option<Timestamp>,
+    /// The id of the API token that asked for this one, which ends when that one does.
+    #[serde(skip)]
+    pub made_with: Option<String>,
+}
+
+impl Token {
+    pub fn is_valid(&self, now: Timestamp) -> bool {
+        self.revoked_at.is_none() && self.expires_at.is_none_or(|expiry| now < expiry)
+    }
+}
+
+fn read(row: &Row) -> Result<Token> {
+    Ok(Token {
+        id: row.get(0)?,
+        holder: row.json(1)?,
+        created_at: row.time(2)?,
+        expires_at: row.optional_time(3)?,
+        revoked_at: row.optional_time(4)?,
+        made_with: row.get(5)?,
+    })
+}
+
+macro_rules! select_where {
+    ($condition:literal) => {
+        concat!(
+            "SELECT id, holder, created_at, expires_at, revoked_at, made_with FROM tokens WHERE ",
+            $condition
+        )
+    };
+}
+
+impl Store {
+    pub async fn add_token(&self, token: &Token, purpose: Purpose, hash: &str, event: Event) -> Result<()> {
+        let insert = sql!(
+            "INSERT INTO tokens (id, hash, purpose, holder, created_at, expires_at, made_with)
+             VALUES ($1, $2, $3, $4, $5, $6, $7)",
+            &token.id,
+            hash,
+            variant_name(purpose)?,
+            serde_json::to_string(&token.holder)?,
+            token.created_at,
+            token.expires_at,
+            token.made_with.as_deref(),
+        );
+        self.write_audited(insert, event).await.map(drop)
+    }
+
+    /// Returns whether this call was the one that revoked it.
+    pub async fn revoke_token(&self, id: &str, event: Event) -> Result<bool> {
+        let revoke =
+            sql!("UPDATE tokens SET revoked_at = $2 WHERE id = $1 AND revoked_at IS NULL", id, event.at);
+        self.write_audited(revoke, event).await
+    }
+
+    pub async fn token_with_hash(&self, hash: &str, purpose: Purpose) -> Result<Option<Token>> {
+        let select = select_where!("hash = $1 AND purpose = $2");
+        sql!(select, hash, variant_name(purpose)?).first(self).await?.as_ref().map(read).transpose()
+    }
+
+    pub async fn token(&self, id: &str) -> Result<Option<Token>> {
+        sql!(select_where!("id = $1"), id).first(self).await?.as_ref().map(read).transpose()
+    }
+
+    pub async fn tokens(&self, purpose: Purpose) -> Result<Vec<Token>> {
+        let select = select_where!("purpose = $1 ORDER BY id");
+        sql!(select, variant_name(purpose)?).all(self).await?.iter().map(read).collect()
+    }
+
+    /// Runs an admin's change and, if it changed anything, records `event` with it.
+    pub(super) async fn write_audited(&self, statement: super::sql::Sql, event: Event) -> Result<bool> {
+        self.write(|transaction| {
+            Box::pin(async move {
+                let changed = statement.run(&mut *transaction).await? > 0;
+                if changed {
+                    transaction.postscript.add_event(None, &event)?;
+                }
+                Ok(changed)
+            })
+        })
+        .await
+    }
+}

@@ -1,0 +1,146 @@
+//! A gate as the API shows it.
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+use crate::gate::{
+    Actor, Answers, Attachment, Decision, DeliveryState, Gate, GateId, Input, MessageRef, Outcome, Performer,
+    Presentation, Question, Reason, Requirement, State, Status, Vote,
+};
+
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+#[schema(as = Gate)]
+pub struct GateView {
+    pub id: GateId,
+    pub kind: String,
+    pub title: String,
+    pub context: Option<String>,
+    pub subject: Option<String>,
+    pub state: Status,
+    pub settled: bool,
+    pub parked: bool,
+    pub version: u32,
+    pub performer: Performer,
+    pub requester: Actor,
+    pub on_behalf_of: Option<Actor>,
+    pub barred: Vec<Actor>,
+    /// The agent that was named to answer.
+    pub owner: Option<String>,
+    /// Until then only the owner answers.
+    pub owned_until: Option<Timestamp>,
+    pub thread: Option<MessageRef>,
+    #[schema(value_type = Object)]
+    pub proposed_input: Input,
+    /// The values that were, or will be, used.
+    #[schema(value_type = Object)]
+    pub input: Input,
+    pub edited: bool,
+    /// The whole action, with secrets by name.
+    pub action: Option<String>,
+    pub revision: u32,
+    /// Quote this to approve or claim.
+    pub digest: String,
+    pub questions: Vec<Question>,
+    pub presentation: Option<Presentation>,
+    pub attachments: Vec<Attachment>,
+    pub opened_at: Timestamp,
+    pub expires_at: Timestamp,
+    /// When a `delay` rule lets the gate through, unless someone stops it.
+    pub releases_at: Option<Timestamp>,
+    pub requirements: Vec<Requirement>,
+    pub reasons: Vec<Reason>,
+    pub votes: Vec<Vote>,
+    pub decision: Option<Decision>,
+    #[schema(value_type = Option<std::collections::BTreeMap<String, crate::gate::Answer>>)]
+    pub answers: Option<Answers>,
+    pub context_omitted: bool,
+    pub superseded_by: Option<GateId>,
+    pub withdrawal: Option<Withdrawal>,
+    pub outcome: Option<Outcome>,
+    pub delivery: DeliveryView,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+pub struct Withdrawal {
+    pub by: Actor,
+    pub reason: Option<String>,
+    pub at: Timestamp,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+#[schema(as = Delivery)]
+pub struct DeliveryView {
+    pub state: DeliveryState,
+    /// Why a card is missing, and the fix.
+    pub error: Option<String>,
+}
+
+impl From<&Gate> for GateView {
+    fn from(gate: &Gate) -> Self {
+        let waiting = gate.state.waiting();
+        let (mut answers, mut superseded_by, mut withdrawal) = (None, None, None);
+        match &gate.state {
+            State::Answered { answers: given, .. } => answers.clone_from(given),
+            State::Superseded { by, .. } => superseded_by = Some(by.clone()),
+            State::Withdrawn { by, reason, at } => {
+                withdrawal = Some(Withdrawal { by: by.clone(), reason: reason.clone(), at: *at });
+            }
+            _ => {}
+        }
+        Self {
+            id: gate.id.clone(),
+            kind: gate.kind.clone(),
+            title: gate.title.clone(),
+            context: gate.context.clone(),
+            subject: gate.subject.clone(),
+            state: gate.status(),
+            settled: gate.status().is_settled(),
+            parked: gate.is_parked(),
+            version: gate.version,
+            performer: gate.performer,
+            requester: gate.requester.clone(),
+            on_behalf_of: gate.on_behalf_of.clone(),
+            barred: gate.barred.clone(),
+            owner: gate.owner.clone(),
+            owned_until: waiting.and_then(|waiting| waiting.owned_until),
+            thread: gate.delivery.thread.clone(),
+            proposed_input: gate.proposed_input.clone(),
+            input: gate.revision.input.clone(),
+            edited: gate.is_edited(),
+            action: gate.revision.action.clone(),
+            revision: gate.revision.number,
+            digest: gate.revision.digest.clone(),
+            questions: gate.questions.clone(),
+            presentation: Presentation::of(&gate.questions),
+            attachments: gate.attachments.clone(),
+            opened_at: gate.opened_at,
+            expires_at: gate.expires_at,
+            releases_at: waiting.and_then(|waiting| waiting.window.as_ref()?.ends_at),
+            requirements: gate.requirements.clone(),
+            reasons: gate.reasons.clone(),
+            votes: gate.votes.clone(),
+            decision: gate.state.decision().cloned(),
+            answers,
+            context_omitted: gate.context_omitted,
+            superseded_by,
+            withdrawal,
+            outcome: gate.state.outcome().cloned(),
+            delivery: DeliveryView { state: gate.delivery.state(), error: gate.delivery.error.clone() },
+        }
+    }
+}
+
+impl GateView {
+    /// The gate for an export: without private values, or a response that might repeat them.
+    pub fn without_private_values(gate: &Gate) -> Self {
+        let mut view = Self::from(gate);
+        view.proposed_input = gate.masked(&gate.proposed_input);
+        view.input = gate.masked(&gate.revision.input);
+        view.action = gate.revision.public_action().map(str::to_owned);
+        if let Some(outcome) = view.outcome.as_mut().filter(|_| gate.has_private_values()) {
+            outcome.output = None;
+        }
+        view
+    }
+}

@@ -1,0 +1,173 @@
+//! Request bodies and query strings.
+
+use indexmap::IndexMap;
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+use utoipa::{IntoParams, ToSchema};
+
+use crate::gate::{AttachedText, Ending, GivenAnswer, Input, MessageRef, Question};
+
+/// Reads `null` as the field's default, since clients in most languages send it for "none".
+fn or_default<'de, D: serde::Deserializer<'de>, T: Deserialize<'de> + Default>(
+    from: D,
+) -> Result<T, D::Error> {
+    Ok(Option::deserialize(from)?.unwrap_or_default())
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct OpenRequest {
+    pub kind: String,
+    /// One line, of at most 300 characters.
+    pub title: String,
+    /// Why this is being asked.
+    pub context: Option<String>,
+    #[serde(default, deserialize_with = "or_default")]
+    #[schema(value_type = Object)]
+    pub input: Input,
+    #[serde(default, deserialize_with = "or_default")]
+    pub questions: Vec<Question>,
+    /// A new gate replaces the requester's pending one of the same kind and subject.
+    pub subject: Option<String>,
+    /// A Slack id, name, alias or email.
+    pub on_behalf_of: Option<String>,
+    /// People who may not approve.
+    #[serde(default, deserialize_with = "or_default")]
+    pub barred: Vec<String>,
+    pub thread: Option<MessageRef>,
+    /// Such as `15m`.
+    pub ttl: Option<String>,
+    /// The agent that is to answer a question.
+    pub owner: Option<String>,
+    #[serde(default, deserialize_with = "or_default")]
+    pub attachments: Vec<AttachedText>,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct ApproveRequest {
+    /// The digest of the gate as you read it.
+    pub digest: String,
+    pub comment: Option<String>,
+    /// Edited inputs. `null` empties one.
+    #[serde(default, deserialize_with = "or_default")]
+    #[schema(value_type = Object)]
+    pub input: Input,
+    /// Step in on a question that is an agent's to answer.
+    #[serde(default, deserialize_with = "or_default")]
+    pub r#override: bool,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct RejectRequest {
+    pub comment: Option<String>,
+    #[serde(default, deserialize_with = "or_default")]
+    pub r#override: bool,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct AnswerRequest {
+    pub answers: IndexMap<String, GivenAnswer>,
+    #[serde(default, deserialize_with = "or_default")]
+    pub r#override: bool,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct WithdrawRequest {
+    pub comment: Option<String>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct ClaimRequest {
+    pub digest: String,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct ReportRequest {
+    pub claim_token: String,
+    /// `succeeded`, `failed`, or `not_run` if it could not even be started.
+    pub state: Ending,
+    pub summary: Option<String>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct ResolveRequest {
+    /// `succeeded`, `failed` or `not_run`.
+    pub state: Ending,
+    /// What you found.
+    pub comment: String,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct TtlRequest {
+    pub ttl: String,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct SubscribeRequest {
+    /// Empty for every gate that the token may see.
+    #[serde(default, deserialize_with = "or_default")]
+    pub subject_prefix: String,
+    /// Where to send webhooks. Without it, read the subscription's stream.
+    pub url: Option<String>,
+}
+
+/// Gates come newest first.
+#[derive(Clone, Debug, Default, Serialize, Deserialize, IntoParams)]
+#[serde(deny_unknown_fields)]
+#[into_params(parameter_in = Query)]
+pub struct ListQuery {
+    /// One state, or several with commas between.
+    pub state: Option<String>,
+    pub kind: Option<String>,
+    /// An agent's name, or a person's name or id.
+    pub requester: Option<String>,
+    pub subject_prefix: Option<String>,
+    /// A person, agent or rule that had a part in the decision.
+    pub decided_by: Option<String>,
+    /// Opened at or after this.
+    pub since: Option<Timestamp>,
+    /// Opened before this.
+    pub until: Option<Timestamp>,
+    /// Only what the caller can decide now.
+    pub waiting_on_me: Option<bool>,
+    /// Only what was asked by the caller, or on their behalf.
+    pub mine: Option<bool>,
+    /// The start of an id, with or without `gate_`.
+    pub id_prefix: Option<String>,
+    /// Text in the title, subject or context, in any letter case.
+    pub search: Option<String>,
+    /// Default 50, at most 200.
+    pub limit: Option<usize>,
+    /// The `next_cursor` of the page before.
+    pub cursor: Option<String>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Until {
+    /// Settled, or approved and the caller's to claim.
+    #[default]
+    Settled,
+    /// No longer pending.
+    Decided,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize, IntoParams)]
+#[serde(deny_unknown_fields)]
+#[into_params(parameter_in = Query)]
+pub struct WaitQuery {
+    /// Default `25s`; anything over `60s` is taken as `60s`.
+    pub timeout: Option<String>,
+    #[serde(default, deserialize_with = "or_default")]
+    #[param(inline)]
+    pub until: Until,
+}

@@ -1,0 +1,180 @@
+//! Runs the outbox's jobs, and decides what each kind of failure means for a job.
+
+use std::collections::HashMap;
+use std::time::Duration;
+
+use tokio::task::{self, JoinSet};
+use tokio_util::sync::CancellationToken;
+
+use super::webhook::Webhooks;
+use crate::gate::{Command, Destination, Job};
+use crate::service::{self, Service};
+use crate::slack::{Slack, Undelivered};
+use crate::slack_api::SlackError;
+use crate::store::{Lease, Setback, Task};
+
+/// Slack calls in flight. Webhooks come on top, one for each receiver, so they take no room.
+const MOST_RUNNING: usize = 64;
+const RENEW_EVERY: Duration = Duration::from_secs(3);
+const LONGEST_BACK_OFF: Duration = Duration::from_secs(30);
+
+/// At shutdown, how long running jobs get to end. The rest run again after the next start.
+const LAST_CALL: Duration = Duration::from_secs(5);
+
+#[derive(Clone)]
+pub struct Outbox {
+    service: Service,
+    slack: Option<Slack>,
+    webhooks: Webhooks,
+}
+
+/// The jobs that this node holds.
+#[derive(Default)]
+struct Running {
+    tasks: JoinSet<()>,
+    leases: HashMap<task::Id, Lease>,
+}
+
+impl Outbox {
+    pub fn new(service: Service, slack: Option<Slack>) -> reqwest::Result<Self> {
+        Ok(Self { webhooks: Webhooks::new(service.clone())?, service, slack })
+    }
+
+    /// Runs until `stop`, then sends what is ready for a little longer.
+    pub async fn run(self, stop: CancellationToken) {
+        let mut running = Running::default();
+        let mut renewal = tokio::time::interval(RENEW_EVERY);
+        renewal.set_missed_tick_behavior(tokio::time::MissedTickBehavior::Delay);
+        loop {
+            tokio::select! {
+                () = self.service.store().signals().jobs.notified() => {}
+                true = running.reap() => {}
+                _ = renewal.tick() => self.renew(&running).await,
+                () = stop.cancelled() => break,
+            }
+            self.start_jobs(&mut running).await;
+        }
+        let drain = async {
+            self.start_jobs(&mut running).await;
+            while running.reap().await {
+                self.start_jobs(&mut running).await;
+            }
+        };
+        if tokio::time::timeout(LAST_CALL, drain).await.is_err() {
+            running.tasks.shutdown().await;
+        }
+    }
+
+    pub async fn is_idle(&self) -> service::Result<bool> {
+        Ok(!self.service.store().has_work(self.slack.is_some()).await?)
+    }
+
+    async fn renew(&self, running: &Running) {
+        let leases: Vec<_> = running.leases.values().cloned().collect();
+        if let Err(error) = self.service.store().renew_leases(&leases).await {
+            tracing::warn!(%error, "cannot renew the outbox's leases");
+        }
+    }
+
+    async fn start_jobs(&self, running: &mut Running) {
+        let in_slack = running.leases.values().filter(|lease| matches!(lease.task, Task::Slack(_))).count();
+        match self.service.store().lease(MOST_RUNNING.saturating_sub(in_slack), self.slack.is_some()).await {
+            Ok(leases) => {
+                for lease in leases {
+                    let task = running.tasks.spawn(self.clone().run_job(lease.clone()));
+                    running.leases.insert(task.id(), lease);
+                }
+            }
+            Err(error) => tracing::warn!(%error, "cannot read the outbox"),
+        }
+    }
+
+    async fn run_job(self, lease: Lease) {
+        let attempt = match &lease.task {
+            Task::Slack(job) => self.deliver(&lease, job).await,
+            Task::Webhook { subscription, number, notice } => {
+                self.webhooks.deliver(subscription, *number, notice, lease.failures).await
+            }
+        };
+        let setback = attempt.unwrap_or_else(|error| Some(back_off(error.for_the_log(), lease.failures)));
+        let store = self.service.store();
+        let record = || async {
+            match &setback {
+                None => Ok(store.complete(&lease).await?),
+                Some(setback) => Ok(store.postpone(&lease, setback).await?),
+            }
+        };
+        if let Err(error) = self.service.insist(&lease.gate, "a delivery", record).await {
+            tracing::warn!(gate = %lease.gate, error = error.for_the_log(), "a delivery will be made again");
+        }
+        if let Some(setback) = setback {
+            tracing::warn!(gate = %lease.gate, error = setback.error, wait = ?setback.wait, "delivery will be tried again");
+            self.wake_after(&setback);
+        }
+    }
+
+    /// Left to the sweep's beat, a pause of one second would last two, and halve the rate of posts.
+    fn wake_after(&self, setback: &Setback) {
+        if setback.pauses_lane {
+            let (signals, wait) = (self.service.store().signals().clone(), setback.wait);
+            tokio::spawn(async move {
+                tokio::time::sleep(wait).await;
+                signals.jobs.notify_one();
+            });
+        }
+    }
+
+    /// Returns the setback, if the job must run again.
+    async fn deliver(&self, lease: &Lease, job: &Job) -> service::Result<Option<Setback>> {
+        let Some(slack) = &self.slack else {
+            return Ok(Some(back_off("Slack is off".into(), lease.failures)));
+        };
+        let error = match slack.deliver(&lease.gate, job).await {
+            Ok(()) | Err(Undelivered::Service(service::Error::NotFound(_))) => return Ok(None),
+            Err(Undelivered::Slack(error) | Undelivered::Service(service::Error::Unchecked(error))) => error,
+            Err(Undelivered::Service(error)) => return Err(error),
+        };
+        let why = match job {
+            Job::Card { to: Destination::Channel(to) | Destination::Person(to) } => format!("{to}: {error}"),
+            _ => error.to_string(),
+        };
+        let setback = match error {
+            SlackError::RateLimited { retry_after } => {
+                return Ok(Some(Setback { error: why, wait: retry_after, pauses_lane: true }));
+            }
+            SlackError::Transient(_) | SlackError::Doubtful(_) => Some(back_off(why.clone(), lease.failures)),
+            SlackError::Fatal(_) => {
+                Some(Setback { error: why.clone(), wait: LONGEST_BACK_OFF, pauses_lane: true })
+            }
+            SlackError::BadContent(_) | SlackError::BadTarget(_) | SlackError::TooLate(_) => None,
+        };
+        if matches!(job, Job::Card { .. }) {
+            self.service.record(&lease.gate, || Command::CardFailed { error: why.clone() }).await?;
+        } else if setback.is_none() {
+            self.service.record(&lease.gate, || Command::MessageLost { error: why.clone() }).await?;
+        }
+        if setback.is_none() {
+            tracing::error!(gate = %lease.gate, error = why, "a message cannot be delivered");
+        }
+        Ok(setback)
+    }
+}
+
+impl Running {
+    /// Waits for a job to end, and forgets all that have. Returns `false` at once if none runs.
+    async fn reap(&mut self) -> bool {
+        let Some(first) = self.tasks.join_next_with_id().await else { return false };
+        for ended in std::iter::once(first).chain(std::iter::from_fn(|| self.tasks.try_join_next_with_id())) {
+            self.leases.remove(&ended.map_or_else(|panic| panic.id(), |(id, ())| id));
+        }
+        true
+    }
+}
+
+fn back_off(error: String, failures: usize) -> Setback {
+    Setback {
+        error,
+        wait: Duration::from_secs(1 << failures.min(5)).min(LONGEST_BACK_OFF),
+        pauses_lane: false,
+    }
+}

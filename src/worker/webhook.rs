@@ -1,0 +1,102 @@
+//! Standard Webhooks deliveries. Each receiver gets its notices in order, one at a time.
+
+use std::time::Duration;
+
+use jiff::Timestamp;
+use reqwest::{Response, StatusCode, header};
+use standardwebhooks::{HEADER_WEBHOOK_ID, HEADER_WEBHOOK_SIGNATURE, HEADER_WEBHOOK_TIMESTAMP, Webhook};
+use url::Url;
+
+use crate::gate::Notice;
+use crate::service::{Result, Service};
+use crate::store::Setback;
+
+const MOST_ATTEMPTS: usize = 20;
+const TIMEOUT: Duration = Duration::from_secs(15);
+const LONGEST_BACK_OFF: Duration = Duration::from_hours(1);
+const LONGEST_RETRY_AFTER: Duration = Duration::from_hours(24);
+
+#[derive(Clone)]
+pub struct Webhooks {
+    service: Service,
+    http: reqwest::Client,
+}
+
+impl Webhooks {
+    pub fn new(service: Service) -> reqwest::Result<Self> {
+        let http = reqwest::Client::builder()
+            .user_agent(concat!("signoff/", env!("CARGO_PKG_VERSION")))
+            .redirect(reqwest::redirect::Policy::none())
+            .timeout(TIMEOUT)
+            .build()?;
+        Ok(Self { service, http })
+    }
+
+    /// Returns the setback, if the notice must be sent again.
+    pub async fn deliver(
+        &self,
+        id: &str,
+        number: i64,
+        notice: &Notice,
+        failures: usize,
+    ) -> Result<Option<Setback>> {
+        let subscription = self.service.store().subscription(id).await?;
+        let Some(subscription) = subscription.filter(|found| found.ended.is_none()) else { return Ok(None) };
+        let Ok(url) = self.service.webhook_target(&subscription) else {
+            return self.end(id, "Its url is no longer within the agent's webhook_origins.").await;
+        };
+        let secret = subscription.secret.unwrap_or_default();
+        let (error, retry_after) = match self.post(url, &secret, &format!("{id}_{number}"), notice).await {
+            Ok(response) if response.status().is_success() => return Ok(None),
+            Ok(response) if response.status() == StatusCode::GONE => {
+                return self.end(id, "The receiver answered 410 Gone.").await;
+            }
+            Ok(response) => (format!("the receiver answered {}", response.status()), retry_after(&response)),
+            Err(error) => (format!("{error:#}"), None),
+        };
+        if failures + 1 >= MOST_ATTEMPTS {
+            return self.end(id, &format!("{MOST_ATTEMPTS} attempts failed; at the last, {error}.")).await;
+        }
+        let back_off = Duration::from_secs(5 << failures).min(LONGEST_BACK_OFF);
+        let wait = retry_after.unwrap_or_default().min(LONGEST_RETRY_AFTER).max(back_off);
+        Ok(Some(Setback { error, wait, pauses_lane: true }))
+    }
+
+    async fn post(
+        &self,
+        url: Url,
+        secret: &str,
+        message_id: &str,
+        notice: &Notice,
+    ) -> anyhow::Result<Response> {
+        let body = serde_json::to_vec(notice)?;
+        // The receiver compares this with its own clock.
+        let sent_at = Timestamp::now().as_second();
+        let request = self
+            .http
+            .post(url)
+            .header(header::CONTENT_TYPE, "application/json")
+            .header(HEADER_WEBHOOK_ID, message_id)
+            .header(HEADER_WEBHOOK_TIMESTAMP, sent_at)
+            .header(HEADER_WEBHOOK_SIGNATURE, Webhook::new(secret)?.sign(message_id, sent_at, &body)?);
+        // A URL may hold a credential.
+        Ok(request.body(body).send().await.map_err(reqwest::Error::without_url)?)
+    }
+
+    async fn end(&self, id: &str, reason: &str) -> Result<Option<Setback>> {
+        tracing::warn!(subscription = id, reason, "a subscription has ended");
+        self.service.store().end_subscription(id, reason).await?;
+        Ok(None)
+    }
+}
+
+/// The header holds seconds, or a date.
+fn retry_after(response: &Response) -> Option<Duration> {
+    let value = response.headers().get(header::RETRY_AFTER)?.to_str().ok()?;
+    let until = || jiff::fmt::rfc2822::DateTimeParser::new().parse_timestamp(value).ok();
+    value
+        .parse()
+        .map(Duration::from_secs)
+        .ok()
+        .or_else(|| until()?.duration_since(Timestamp::now()).try_into().ok())
+}

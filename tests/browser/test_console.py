@@ -1,0 +1,184 @@
+"""The console in headless Chromium. `.ci/run browser` runs these."""
+
+import os
+import shutil
+import unittest
+from contextlib import ExitStack
+from typing import Literal
+
+from playwright.sync_api import Browser, Locator, Page, expect, sync_playwright
+from world import World
+
+# How long to wait for something that should happen. Never a speed limit.
+expect.set_options(timeout=30_000)
+
+
+def button(page: Page, name: str) -> Locator:
+    return page.get_by_role("button", name=name, exact=True)
+
+
+def open_gate(page: Page) -> Page:
+    page.get_by_role("link", name="Refund ord_42").click()
+    expect(page.get_by_role("heading", name="Refund ord_42")).to_be_visible()
+    return page
+
+
+def edit(page: Page, amount: str) -> None:
+    page.get_by_text("Edit before approving").click()
+    page.get_by_label("amount").fill(amount)
+
+
+def tab_to(page: Page, control: Locator) -> None:
+    for _ in range(20):
+        page.keyboard.press("Tab")
+        if control.evaluate("control => control === document.activeElement"):
+            return
+    raise AssertionError(f"the Tab key never reached {control}")
+
+
+class Console(unittest.TestCase):
+    browser: Browser
+
+    @classmethod
+    def setUpClass(cls) -> None:
+        chromium = os.environ.get("CHROMIUM") or shutil.which("chromium")
+        playwright = cls.enterClassContext(sync_playwright())
+        cls.browser = cls.enterClassContext(playwright.chromium.launch(executable_path=chromium))
+
+    def setUp(self) -> None:
+        self.world = World(self.enterContext(ExitStack()))
+        self.faults: list[str] = []
+
+    def tearDown(self) -> None:
+        # A refusal's status is logged too, and is no fault. A breach of the page's policy is.
+        self.assertEqual([fault for fault in self.faults if "Failed to load resource" not in fault], [])
+
+    def window(
+        self, person: str, width: int = 1200, scheme: Literal["light", "dark"] = "light", scripts: bool = True
+    ) -> Page:
+        """Signs in by a link from `signoff ui`, in a browser of that person's own."""
+        context = self.browser.new_context(
+            viewport={"width": width, "height": 800}, color_scheme=scheme, java_script_enabled=scripts
+        )
+        page = self.enterContext(context).new_page()
+        page.on("pageerror", lambda error: self.faults.append(error.message))
+        page.on("console", lambda message: self.faults.append(message.text))
+        page.goto(self.world.sign_in_link(person))
+        button(page, "Sign in").click()
+        expect(page.get_by_role("heading", name="Waiting on you")).to_be_visible()
+        return page
+
+    def test_sign_in_edit_approve_and_see_the_outcome_arrive(self) -> None:
+        ana = self.window("ana")
+        expect(ana.get_by_text("Nothing is waiting on you")).to_be_visible()
+        self.assertEqual(ana.evaluate("document.cookie"), "")
+
+        self.world.ask(note="\nTwo\r\nlines\0")
+        expect(ana).to_have_title("(1) Queue · signoff")
+        edit(open_gate(ana), "100")
+        self.world.payments.may_answer.clear()
+        button(ana, "Approve with edits").click()
+        expect(ana.get_by_role("heading", name="signoff is doing it now")).to_be_visible()
+
+        self.world.payments.may_answer.set()
+        expect(ana.get_by_role("heading", name="Succeeded: 201 Created")).to_be_visible()
+        expect(ana.locator(".diff del, .diff ins")).to_have_text(["120", "100"])
+        self.assertEqual(self.world.payments.received, [{"amount": 100, "note": "\nTwo\r\nlines\0"}])
+
+    def test_two_windows_race_and_the_loser_is_told(self) -> None:
+        self.world.ask()
+        ana, ben = self.window("ana"), self.window("ben")
+        # Ben's window hears no news, as in the instant before an update arrives.
+        ben.route(
+            "**/gate_*",
+            lambda route: route.abort() if route.request.resource_type == "fetch" else route.fallback(),
+        )
+        open_gate(ana)
+        open_gate(ben)
+
+        button(ana, "Approve").click()
+        expect(ana.get_by_role("heading", name="Succeeded")).to_be_visible()
+        button(ben, "Reject").click()
+
+        expect(ben.get_by_role("alert")).to_have_text("ana approved this first, so nothing was changed.")
+        self.assertEqual(self.world.payments.received, [{"amount": 120}])
+
+    def test_a_window_left_open_loses_its_buttons_once_someone_decides(self) -> None:
+        self.world.ask()
+        ana, ben = open_gate(self.window("ana")), open_gate(self.window("ben"))
+        edit(ben, "90")
+
+        button(ana, "Reject").click()
+
+        expect(ben.locator("#standing")).to_contain_text("ana rejected")
+        expect(ben.locator("#request button")).to_have_count(0)
+
+    def test_an_update_keeps_what_was_typed(self) -> None:
+        self.world.ask(amount=900)
+        ana, ben = open_gate(self.window("ana")), open_gate(self.window("ben"))
+        ben.get_by_label("Comment").fill("Half a thought")
+
+        button(ana, "Approve").click()
+
+        expect(ben.locator("#timeline")).to_contain_text("ana said yes")
+        expect(ben.get_by_label("Comment")).to_have_value("Half a thought")
+        expect(ben.get_by_label("Comment")).to_be_focused()
+
+    def test_an_action_never_changes_under_its_reader(self) -> None:
+        self.world.ask(amount=900)
+        ana, ben = open_gate(self.window("ana")), open_gate(self.window("ben"))
+
+        edit(ana, "9999")
+        button(ana, "Approve with edits").click()
+
+        expect(ben.get_by_role("alert")).to_contain_text("Someone has edited this")
+        expect(ben.locator(".action")).to_contain_text('"amount": 900')
+        button(ben, "Approve").click()
+        expect(ben.locator(".action")).to_contain_text('"amount": 9999')
+        self.assertEqual(self.world.payments.received, [])
+
+    def test_the_keyboard_is_enough_and_enter_in_a_box_decides_nothing(self) -> None:
+        self.world.ask()
+        ana = self.window("ana")
+
+        tab_to(ana, ana.get_by_role("link", name="Refund ord_42"))
+        with ana.expect_navigation():
+            ana.keyboard.press("Enter")
+        tab_to(ana, ana.get_by_text("Edit before approving"))
+        ana.keyboard.press("Enter")
+        tab_to(ana, ana.get_by_label("amount"))
+        ana.keyboard.type("7\n5")
+        tab_to(ana, button(ana, "Approve with edits"))
+        ana.keyboard.press("Enter")
+
+        expect(ana.get_by_role("heading", name="Succeeded")).to_be_visible()
+        self.assertEqual(self.world.payments.received, [{"amount": 75}])
+
+    def test_deciding_needs_no_script(self) -> None:
+        self.world.ask()
+        ana = open_gate(self.window("ana", scripts=False))
+
+        button(ana, "Approve").click()
+
+        expect(ana.locator("#standing")).to_contain_text("ana approved through the console")
+
+    def test_a_page_says_when_it_is_cut_off_and_then_catches_up(self) -> None:
+        ana = self.window("ana")
+
+        self.world.stop_server()
+        expect(ana.get_by_text("signoff cannot be reached")).to_be_visible()
+        self.world.start_server()
+        self.world.ask()
+
+        expect(ana.get_by_role("link", name="Refund ord_42")).to_be_visible()
+        expect(ana.get_by_text("signoff cannot be reached")).to_be_hidden()
+
+    def test_every_page_fits_a_phone_and_follows_dark_mode(self) -> None:
+        self.world.ask(f"Refund ord_42 <b>{'w' * 200}</b>", note="w" * 500)
+        ana = self.window("ana", width=320, scheme="dark")
+
+        for link in ["Admin", "History", "Queue", "Refund ord_42 <b>"]:
+            with ana.expect_navigation():
+                ana.get_by_role("link", name=link).click()
+            self.assertEqual(ana.evaluate("document.documentElement.scrollWidth"), 320, link)
+            expect(ana.locator("body")).to_have_css("background-color", "rgb(18, 21, 20)")

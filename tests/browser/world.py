@@ -1,0 +1,84 @@
+"""The real binary without Slack, and a payments service for it to act on, both on loopback."""
+
+import json
+import os
+import re
+import subprocess
+import threading
+from contextlib import ExitStack
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+BINARY = Path(os.environ.get("SIGNOFF_BINARY", "target/debug/signoff")).resolve()
+
+
+class Payments(ThreadingHTTPServer):
+    """Keeps the JSON of each request, and answers while `may_answer` is set."""
+
+    def __init__(self) -> None:
+        self.received: list[object] = []
+        self.may_answer = threading.Event()
+        self.may_answer.set()
+        payments = self
+
+        class Handler(BaseHTTPRequestHandler):
+            def do_POST(self) -> None:
+                payments.received.append(json.loads(self.rfile.read(int(self.headers["content-length"]))))
+                payments.may_answer.wait()
+                self.send_response_only(201)
+                self.send_header("content-length", "0")
+                self.end_headers()
+
+        super().__init__(("127.0.0.1", 0), Handler)
+        threading.Thread(target=self.serve_forever, daemon=True).start()
+
+
+class World:
+    def __init__(self, cleanup: ExitStack) -> None:
+        self.payments = cleanup.enter_context(Payments())
+        cleanup.callback(self.payments.shutdown)
+        self.folder = Path(cleanup.enter_context(TemporaryDirectory()))
+        configuration = Path(__file__).with_name("signoff.toml").read_text()
+        target = f"http://127.0.0.1:{self.payments.server_port}"
+        (self.folder / "signoff.toml").write_text(configuration.replace("$TARGET", target))
+        self.env = {"SLACK_API_URL": "http://127.0.0.1:9/api", "SIGNOFF_LISTEN": "127.0.0.1:0"}
+        self.start_server()
+        cleanup.callback(self.stop_server)
+
+    def start_server(self) -> None:
+        self.server = subprocess.Popen(
+            [BINARY, "serve"],
+            cwd=self.folder,
+            env=self.env,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            text=True,
+        )
+        log = ""
+        for line in self.server.stdout or []:
+            log += line
+            if found := re.search(r"listening on (http://([\d.]+:\d+))", line):
+                self.env |= {"SIGNOFF_URL": found[1], "SIGNOFF_LISTEN": found[2]}
+                return
+        raise AssertionError(f"the server did not start:\n{log}")
+
+    def stop_server(self) -> None:
+        self.server.kill()
+        self.server.communicate()
+
+    def run(self, *args: str, token: str | None = None) -> str:
+        env = self.env | ({"SIGNOFF_TOKEN": token} if token else {})
+        ran = subprocess.run([BINARY, *args], cwd=self.folder, env=env, capture_output=True, text=True)
+        assert ran.returncode == 0, ran.stderr
+        return ran.stdout.strip()
+
+    def sign_in_link(self, person: str) -> str:
+        return self.run("ui", token=self.run("token", "create", "--person", person))
+
+    def ask(self, title: str = "Refund ord_42", **inputs: object) -> None:
+        sent = json.dumps({"order": "ord_42", "amount": 120} | inputs)
+        token = self.run("token", "create", "--agent", "support-bot")
+        self.run(
+            "ask", "refund", "--title", title, "--context", "Charged twice", "--input", sent, token=token
+        )

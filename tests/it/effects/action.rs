@@ -1,0 +1,182 @@
+//! The GitHub Action's scripts, given their inputs as `action.yml` gives them.
+
+use std::collections::HashMap;
+
+use regex::Regex;
+use rustix::process::Signal;
+
+use super::*;
+
+const ACTION: &str = include_str!("../../../action.yml");
+
+/// One use of the action.
+struct Step<'a> {
+    world: &'a World,
+    gate_script: Running,
+}
+
+impl<'a> Step<'a> {
+    async fn start(world: &'a World, with: &[(&str, &str)]) -> Self {
+        let (url, token) = (world.url(), world.agent("ci").token().await);
+        let mut inputs =
+            HashMap::from([("url", &*url), ("token", &token), ("title", "Ship?"), ("wait", "true")]);
+        inputs.extend(with.iter().copied());
+        let passed = Regex::new(r"(INPUT_\w+): \$\{\{ inputs\.(\S+) \}\}").unwrap();
+        let env: Vec<_> = passed
+            .captures_iter(ACTION)
+            .map(|found| found.extract().1)
+            .map(|[variable, input]| (variable, inputs.remove(input).unwrap_or_default()))
+            .collect();
+        assert!(inputs.is_empty(), "action.yml does not pass on {inputs:?}");
+
+        std::fs::write(world.path("outputs"), "").unwrap();
+        script(world, "install.sh", &[]).await.finishes().await.exits(0);
+        Self { world, gate_script: script(world, "gate.sh", &env).await }
+    }
+
+    async fn gate(&self) -> Gate {
+        eventually("the step's gate", async || self.world.agent("ci").lists("").await.pop()).await
+    }
+
+    /// The step's result, and its outputs as the runner reads them.
+    async fn finishes(self) -> (Ran, Value) {
+        let ran = self.gate_script.finishes().await;
+        let written = || std::fs::read_to_string(self.world.path("outputs")).unwrap();
+        let file = written().trim().replace("file=", "");
+        std::fs::write(self.world.path("outputs"), "").unwrap();
+        script(self.world, "outputs.sh", &[("GATE_FILE", &file)]).await.finishes().await.exits(0);
+
+        let (written, mut outputs) = (written(), json!({}));
+        let mut lines = written.lines();
+        while let Some((name, delimiter)) = lines.next().map(|line| line.split_once("<<").unwrap()) {
+            outputs[name] =
+                lines.by_ref().take_while(|line| *line != delimiter).collect::<Vec<_>>().join("\n").into();
+        }
+        (ran, outputs)
+    }
+}
+
+/// Starts the `run:` line of `action.yml` that names this script.
+async fn script(world: &World, name: &str, env: &[(&str, &str)]) -> Running {
+    let line =
+        ACTION.lines().filter_map(|line| line.trim().strip_prefix("run: ")).find(|line| line.contains(name));
+    let runner = [
+        ("GITHUB_ACTION_PATH", env!("CARGO_MANIFEST_DIR")),
+        ("GITHUB_OUTPUT", "outputs"),
+        ("GITHUB_SERVER_URL", "https://github.example"),
+        ("GITHUB_REPOSITORY", "acme/shop"),
+        ("GITHUB_RUN_ID", "7"),
+        ("RUNNER_TEMP", "."),
+    ];
+    starts_in_bash(&world.anonymous(), line.unwrap(), &[&runner, env].concat()).await
+}
+
+#[tokio::test]
+#[ignore = "needs jq"]
+async fn a_job_waits_for_a_yes_and_no_text_becomes_script_or_another_output() {
+    let world = World::start().await;
+    let title = "--help $(touch made) \"; touch made #";
+    let with = [
+        ("kind", "question"),
+        ("title", title),
+        ("context", "Green"),
+        ("barred", " cam\r\n\ngithub:ben-h\n"),
+    ];
+    let step = Step::start(&world, &with).await;
+    let gate = step.gate().await;
+    assert_eq!(gate["title"], title);
+    assert_eq!(gate["context"], "Green\nhttps://github.example/acme/shop/actions/runs/7");
+    world.person("ben").tries_to_approve(&gate).await.refused(403, "self_approval");
+
+    let comment = "Fine\nEOF\nstate=rejected";
+    world
+        .person("ana")
+        .does("approve", &gate, json!({"digest": gate["digest"], "comment": comment}))
+        .await
+        .ok();
+    let (ran, outputs) = step.finishes().await;
+
+    ran.exits(0);
+    assert_eq!(
+        outputs,
+        json!({"gate-id": gate.id(), "state": "answered", "approvers": "ana", "comment": comment})
+    );
+    assert!(!world.path("made").exists());
+}
+
+#[tokio::test]
+#[ignore = "needs jq"]
+async fn a_command_runs_once_approved_and_its_status_is_the_steps() {
+    let setup = World::setup().with("kinds.deploy.quorum = 2").file("the plan.txt", "+ replica");
+    let world = setup.start().await;
+    let files = "the plan.txt\n";
+    let with = [("kind", "deploy"), ("run", "echo one\nexit 42"), ("attach", files), ("bind", files)];
+    let step = Step::start(&world, &with).await;
+    let gate = step.gate().await;
+    assert_says(gate.text("/input/files/the plan.txt"), "sha256:");
+    world.person("lead1").approves(&gate).await;
+    world.person("lead2").approves(&gate).await;
+    let (ran, outputs) = step.finishes().await;
+
+    assert_eq!(ran.exits(42).stdout, "one\n");
+    assert_eq!([&outputs["state"], &outputs["approvers"]], ["failed", "lead1,lead2"]);
+}
+
+#[tokio::test]
+#[ignore = "needs jq"]
+async fn a_rejection_fails_the_step_and_names_no_approver() {
+    let world = World::start().await;
+    let step = Step::start(&world, &[("kind", "deploy"), ("run", "touch made")]).await;
+    world.person("lead1").does("reject", step.gate().await, json!({"comment": "Not today"})).await.ok();
+    let (ran, outputs) = step.finishes().await;
+
+    ran.exits(3);
+    assert_eq!(
+        [&outputs["state"], &outputs["approvers"], &outputs["comment"]],
+        ["rejected", "", "Not today"]
+    );
+    assert!(!world.path("made").exists());
+}
+
+#[tokio::test]
+#[ignore = "needs jq"]
+async fn a_job_can_open_a_gate_and_leave() {
+    let world = World::start().await;
+    let with = [("kind", "question"), ("wait", "false"), ("input", r#"{"sha": "a1"}"#), ("subject", "prod")];
+    let (ran, outputs) = Step::start(&world, &with).await.finishes().await;
+
+    ran.exits(0);
+    let gate = world.read(outputs["gate-id"].as_str().unwrap()).await;
+    assert_eq!([&outputs["state"], &gate["input"]["sha"], &gate["subject"]], ["pending", "a1", "prod"]);
+}
+
+#[tokio::test]
+#[ignore = "needs jq"]
+async fn cancelling_the_job_withdraws_its_gate() {
+    let world = World::start().await;
+    let step = Step::start(&world, &[("kind", "question")]).await;
+    let gate = step.gate().await;
+    step.gate_script.signal(Signal::INT);
+    let (ran, outputs) = step.finishes().await;
+
+    ran.exits(5);
+    assert_eq!(outputs["state"], "withdrawn");
+    assert_eq!(world.state_of(&gate).await, "withdrawn");
+}
+
+#[tokio::test]
+async fn a_missing_or_contradictory_input_fails_the_step_and_opens_nothing() {
+    let world = World::start().await;
+    for (with, fault) in [
+        ([("token", ""), ("run", "")], "token is empty"),
+        ([("wait", "maybe"), ("run", "")], "true or false"),
+        ([("wait", "false"), ("run", "true")], "cannot go with wait"),
+        ([("bind", "tfplan"), ("run", "")], "bind needs run"),
+    ] {
+        let (ran, outputs) =
+            Step::start(&world, &[with[0], with[1], ("kind", "question")]).await.finishes().await;
+        assert_says(ran.exits(2).stdout, fault);
+        assert_eq!(outputs, json!({}));
+    }
+    assert!(world.gates().await.is_empty());
+}

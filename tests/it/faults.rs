@@ -1,0 +1,13 @@
+//! What must hold when things break. Most of these put the real binary under a [`load::Load`], break
+//! something, and then compare what was acknowledged with the record, the target and Slack.
+//!
+//! `.ci/run faults` runs them.
+
+mod database;
+mod disk;
+mod frozen;
+mod kills;
+mod ledger;
+mod load;
+mod postgres;
+mod slack;

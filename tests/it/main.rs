@@ -1,0 +1,35 @@
+//! Every integration test, in one binary because linking is slow. Start reading at [`support`].
+#![cfg(test)]
+
+pub mod support;
+
+mod agents;
+mod approvers;
+mod cards;
+mod commands;
+mod console;
+mod credentials;
+mod demo;
+mod directory;
+mod effects;
+mod explain;
+mod fake_slack;
+mod faults;
+mod floors;
+mod hours;
+mod in_slack;
+mod nodes;
+mod opening;
+mod operations;
+mod promises;
+mod reading;
+mod reload;
+mod revisions;
+mod rules;
+mod serving;
+mod slack_failures;
+mod slack_requests;
+mod slack_samples;
+mod timers;
+mod upgrade;
+mod windows;
