@@ -1,0 +1,142 @@
+// What is measured for signoff alone: a long history, many waiters, and many deadlines at once.
+import { setTimeout as sleep } from 'node:timers/promises';
+import Database from 'better-sqlite3';
+import { assertFaultless, clickAcks, percentile } from './figures.mjs';
+import { Rig, inFlight } from './rig.mjs';
+
+const SETTLED = 1_000_000;
+const PENDING = 100_000;
+const CROWD = 10_000;
+
+/** @typedef {import('./standin.mjs').Gate} Gate */
+
+/** A server whose database holds a million settled gates, and among them 100,000 pending ones. */
+async function withHistory() {
+  const rig = await Rig.start('signoff');
+  const [settled] = await rig.withGates(1);
+  const [pending] = await rig.withGates(1, (gate) => rig.open(gate));
+  await sleep(500);
+  await rig.peer.kill();
+
+  // Copies of those two real gates, with their events, under older ids.
+  const db = new Database(rig.database);
+  db.exec('PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF; PRAGMA cache_size = -1000000');
+  const total = SETTLED + PENDING;
+  db.exec(`CREATE TEMP TABLE copies AS
+    WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < ${total})
+    SELECT printf('gate_00%024d', i) AS new_id,
+           iif(i % ${total / PENDING} = 0, '${pending.serverId}', '${settled.serverId}') AS old_id FROM n`);
+  copy(db, 'gates', 'id', { id: 'new_id', idempotency_key: 'new_id', document: 'replace(document, old_id, new_id)' });
+  copy(db, 'events', 'gate_id', { id: 'NULL', gate_id: 'new_id' });
+  db.close();
+  await rig.peer.start();
+  return rig;
+}
+
+/**
+ * @param {Database.Database} db
+ * @param {string} table
+ * @param {string} gateColumn
+ * @param {Record<string, string>} changed SQL for the columns that differ in a copy
+ */
+function copy(db, table, gateColumn, changed) {
+  const columns = /** @type {string[]} */ (db.prepare('SELECT name FROM pragma_table_info(?)').pluck().all(table));
+  db.exec(`CREATE TEMP TABLE original AS SELECT * FROM ${table};
+    INSERT INTO ${table} SELECT ${columns.map((column) => changed[column] ?? column)}
+    FROM copies CROSS JOIN original ON ${gateColumn} = old_id;
+    DROP TABLE original`);
+}
+
+/**
+ * The p99 of opening, clicking and listing, under the usual load with two lists after every tenth gate.
+ * @param {Rig} rig
+ */
+async function latencies(rig) {
+  /** @type {number[]} */
+  const lists = [];
+  const batch = await rig.withGates(3000, async (gate) => {
+    await rig.runGate(gate);
+    for (const query of gate.id.endsWith('0') ? ['', '?state=pending'] : []) {
+      const began = performance.now();
+      if ((await rig.request(`/v1/gates${query}`)) === null) throw new Error('a list failed');
+      lists.push(performance.now() - began);
+    }
+  });
+  assertFaultless(batch);
+  const began = performance.now();
+  // It reads every gate, which takes longer than the driver waits for anything else.
+  const found = await rig.request('/v1/gates?subject_prefix=nothing', { timeout: 60_000 });
+  if (found === null) throw new Error('a search failed');
+  return {
+    fruitlessSearchMs: performance.now() - began,
+    openP99Ms: percentile(batch.map((gate) => gate.acceptedAt - gate.openedAt), 0.99),
+    clickP99Ms: percentile(clickAcks(batch), 0.99),
+    listP99Ms: percentile(lists, 0.99),
+  };
+}
+
+/** A server with no history, but for a page of pending gates so that its lists are as long. */
+async function withoutHistory() {
+  const rig = await Rig.start('signoff');
+  await rig.withGates(50, (gate) => rig.open(gate));
+  return rig;
+}
+
+/** Ten thousand gates, each with a connection that waits for it; then every one is approved. */
+async function waiters() {
+  const rig = await Rig.start('signoff');
+  const batch = await rig.withGates(CROWD, (gate) => rig.open(gate));
+  const waits = [];
+  for (const gate of batch) {
+    const wait = rig.request(`/v1/gates/${gate.serverId}/wait?timeout=60s`, { agent: false, headers: { connection: 'close' } });
+    waits.push(wait.then((answer) => ({ answer, afterClickMs: performance.now() - gate.clickedAt })));
+    if (waits.length % 100 === 0) await rig.request('/readyz'); // keeps within the listen backlog
+  }
+  await sleep(2000);
+  const queue = [...batch];
+  await inFlight(async () => {
+    for (let gate = queue.pop(); gate; gate = queue.pop()) await rig.approve(gate);
+  });
+  const answers = await Promise.all(waits);
+  const [{ peakMiB }] = rig.peer.usage();
+  await rig.stop();
+  assertFaultless(batch);
+  const told = answers.filter(({ answer }) => answer !== null && JSON.parse(answer).state === 'succeeded').length;
+  const clickToToldP99Ms = percentile(answers.map(({ afterClickMs }) => afterClickMs), 0.99);
+  return { waiters: CROWD, told, clickToToldP99Ms, peakMiB, ...clickFigures(batch) };
+}
+
+/** Ten thousand gates that expire within one second, while others are clicked at a steady rate. */
+async function due() {
+  const rig = await Rig.start('signoff');
+  const others = await rig.withGates(3000, (gate) => rig.open(gate));
+  const deadline = performance.now() + 25_000;
+  /** @param {Gate} gate */
+  const open = (gate) => rig.open(gate, undefined, { ttl: `${Math.round(deadline - performance.now())}ms` });
+  const doomed = await rig.withGates(CROWD, open);
+  await sleep(deadline - performance.now());
+
+  // Not waiting for their edits, which queue behind the expired gates' own.
+  const presses = [];
+  for (const gate of others) {
+    if (!doomed.findLast(({ updates }) => updates.length === 0)) break;
+    presses.push(rig.press(gate));
+    await sleep(20);
+  }
+  await Promise.all(presses);
+  const clicked = others.slice(0, presses.length);
+  await sleep(3000);
+  await rig.stop();
+  assertFaultless(clicked);
+  const edits = doomed.flatMap(({ updates }) => updates.slice(-1)).filter(({ ending }) => ending === 'Expired');
+  const lastEditAfterS = (Math.max(...edits.map(({ at }) => at)) - deadline) / 1000;
+  return { due: CROWD, cardsExpired: edits.length, lastEditAfterS, ...clickFigures(clicked) };
+}
+
+/** @param {Gate[]} batch */
+function clickFigures(batch) {
+  const acks = clickAcks(batch);
+  return { clicks: batch.length, clickAckP99Ms: percentile(acks, 0.99), slowestClickAckMs: percentile(acks, 1) };
+}
+
+export { due, latencies, waiters, withHistory, withoutHistory };

@@ -1,0 +1,15 @@
+#!/usr/bin/env bash
+# The whole benchmark, or the parts named: benches/run.sh [load] [kills] [history] [waiters] [due]
+set -euo pipefail
+cd "$(dirname "$0")"
+
+if [[ -z ${SIGNOFF_BIN:-} ]]; then
+    cargo build --release --locked
+    SIGNOFF_BIN=$(realpath ../target/release/signoff)
+fi
+export SIGNOFF_BIN
+[[ -d node_modules/better-sqlite3/build ]] || npm install --no-package-lock --no-audit --no-fund
+
+# The databases must be on a real disk, and /tmp often is not.
+mkdir -p ../target/bench
+TMPDIR=$(realpath ../target/bench) exec node driver/report.mjs "$@"
