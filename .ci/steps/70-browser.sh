@@ -1,0 +1,8 @@
+#!/usr/bin/env bash
+# The web console, in headless Chromium.
+source .ci/lib.sh
+need_debian chromium
+need_python
+
+cargo build --locked --quiet
+PYTHONDONTWRITEBYTECODE=1 python -m unittest discover --verbose --start-directory tests/browser
