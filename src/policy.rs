@@ -17,6 +17,7 @@ use std::time::Duration;
 use jiff::Timestamp;
 
 pub use self::condition::Condition;
+pub use self::facts::Name;
 use self::facts::Sight;
 pub use self::success::SuccessWhen;
 use crate::gate::{Course, Gate, Kind, Limit, Performer, Reason, Requirement, Ruling};
@@ -109,6 +110,11 @@ impl Rule {
         reads.try_for_each(|path| facts::check(path, self, kinds))?;
         let mut comparisons = self.when.iter().flat_map(Condition::comparisons);
         comparisons.try_for_each(|comparison| facts::check_comparison(comparison, kinds))
+    }
+
+    /// The names that the condition compares facts with. A wrong one would silently never match.
+    pub fn names(&self) -> impl Iterator<Item = Name<'_>> {
+        self.when.iter().flat_map(Condition::comparisons).filter_map(facts::name_in)
     }
 
     pub fn selects_kind(&self, kind: &str) -> bool {

@@ -8,7 +8,7 @@ use super::document::{Fault, Key};
 use super::people::People;
 use super::{Agent, defined, file};
 use crate::gate::{Kind, Limit, duration};
-use crate::policy::{Condition, Mode, Rule};
+use crate::policy::{Condition, Mode, Name, Rule};
 
 const MOST_NAME_CHARACTERS: usize = 100;
 
@@ -57,13 +57,29 @@ fn build_one(
     };
     let is_met = |kind: &&Kind| rule.kinds.contains(&kind.name) || (rule.kinds.is_empty() && may_open(kind));
     let met: Vec<_> = kinds.values().filter(is_met).collect();
-    rule.check(&met).map_err(|why| key.field("when").fault(why))?;
+    let when = key.field("when");
+    rule.check(&met).map_err(|why| when.fault(why))?;
+    rule.names().try_for_each(|name| match name {
+        Name::Kind(name) => defined(name, "kinds", kinds, &when).map(drop),
+        Name::Agent(name) => defined(name, "agents", agents, &when).map(drop),
+        Name::Person(name) => check_person(name, people, &when),
+    })?;
 
     people.check_list(written.approvers.as_deref().unwrap_or_default(), &key.field("approvers"))?;
     for requirement in met.iter().filter_map(|kind| rule.requirement(kind)) {
         people.check_quorum(&requirement.approvers, requirement.quorum, key)?;
     }
     Ok(rule)
+}
+
+/// A condition knows a person by one name, though a request may use any of several.
+fn check_person(written: &str, people: &People, key: &Key) -> Result<(), Fault> {
+    let fix = match people.find(written) {
+        Some(person) if person.name == written => return Ok(()),
+        Some(person) => format!("write {:?}", person.name),
+        None => "write a name from [people], or a Slack id".to_owned(),
+    };
+    Err(key.fault(format!("on_behalf_of is never {written:?}; {fix}")))
 }
 
 fn selection<T>(

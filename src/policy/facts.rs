@@ -11,6 +11,13 @@ use crate::gate::{Gate, InputSpec, InputType, Inputs, Kind, spelling};
 /// The one fact with fields, each trusted or not by its own setting.
 const INPUT: &str = "input";
 
+const KIND: &str = "kind";
+const AGENT: &str = "agent";
+const ON_BEHALF_OF: &str = "on_behalf_of";
+
+/// The one fact without fields that is not text.
+const NOW: &str = "now";
+
 struct Fact {
     name: &'static str,
     trusted: bool,
@@ -18,18 +25,18 @@ struct Fact {
 }
 
 const FACTS: [Fact; 7] = [
-    Fact { name: "kind", trusted: true, value: |gate, _| text(Some(&gate.kind)) },
+    Fact { name: KIND, trusted: true, value: |gate, _| text(Some(&gate.kind)) },
     Fact {
-        name: "agent",
+        name: AGENT,
         trusted: true,
         value: |gate, _| text(gate.requester.is_agent().then_some(&gate.requester.id)),
     },
-    Fact { name: "now", trusted: true, value: |_, now| timestamp(now) },
+    Fact { name: NOW, trusted: true, value: |_, now| timestamp(now) },
     Fact { name: "title", trusted: false, value: |gate, _| text(Some(&gate.title)) },
     Fact { name: "context", trusted: false, value: |gate, _| text(gate.context.as_ref()) },
     Fact { name: "subject", trusted: false, value: |gate, _| text(gate.subject.as_ref()) },
     Fact {
-        name: "on_behalf_of",
+        name: ON_BEHALF_OF,
         trusted: false,
         value: |gate, _| text(gate.on_behalf_of.as_ref().map(|person| &person.name)),
     },
@@ -91,6 +98,13 @@ pub fn check(path: &Path, rule: &Rule, kinds: &[&Kind]) -> Result<(), String> {
 /// an error, so a `refuse` rule with a slip in it would silently never apply.
 pub fn check_comparison(comparison: &Comparison, kinds: &[&Kind]) -> Result<(), String> {
     let Comparison { root, field, constant } = comparison;
+    let Some(field) = field else {
+        let is_text = root != NOW && FACTS.iter().any(|fact| fact.name == root);
+        return match constant {
+            Constant::Number | Constant::Boolean if is_text => Err(format!("{root} is text; add quotes")),
+            _ => Ok(()),
+        };
+    };
     let specs: Vec<_> = kinds.iter().filter_map(|kind| kind.inputs.get(field)).collect();
     let Some(first) = specs.first().filter(|_| root == INPUT) else { return Ok(()) };
     let is_untyped = |kind: &&Kind| matches!(kind.inputs, Inputs::Any);
@@ -107,6 +121,24 @@ pub fn check_comparison(comparison: &Comparison, kinds: &[&Kind]) -> Result<(), 
         (_, Constant::Boolean) => "true or false; check its type".to_owned(),
     };
     Err(format!("input.{field} is never {never}"))
+}
+
+/// Something in the configuration that a condition refers to.
+pub enum Name<'a> {
+    Kind(&'a str),
+    Agent(&'a str),
+    Person(&'a str),
+}
+
+pub fn name_in(comparison: &Comparison) -> Option<Name<'_>> {
+    let Comparison { root, field: None, constant: Constant::Text(text) } = comparison else { return None };
+    match (root.as_str(), text.as_str()) {
+        (KIND, kind) => Some(Name::Kind(kind)),
+        (AGENT | ON_BEHALF_OF, "") => None,
+        (AGENT, agent) => Some(Name::Agent(agent)),
+        (ON_BEHALF_OF, person) => Some(Name::Person(person)),
+        _ => None,
+    }
 }
 
 fn can_equal(spec: &InputSpec, constant: &Constant) -> bool {

@@ -24,11 +24,11 @@ impl fmt::Display for Path {
     }
 }
 
-/// A test of whether a variable's field equals a value that is written out.
+/// A test of whether a variable, or one of its fields, equals a value that is written out.
 #[derive(Clone, Debug)]
 pub struct Comparison {
     pub root: String,
-    pub field: String,
+    pub field: Option<String>,
     pub constant: Constant,
 }
 
@@ -107,7 +107,7 @@ fn selection(expression: &mut Expr) -> Option<(&mut IdedExpr, String)> {
     }
 }
 
-/// Those of `a.b == 1`, `1 != a.b` or `a.b in [1, 2]`.
+/// Those of `a == 1`, `1 != a.b` or `a.b in [1, 2]`.
 fn comparisons(expression: &mut Expr) -> Option<Vec<Comparison>> {
     let Expr::Call(call) = expression else { return None };
     let [left, right] = call.args.as_mut_slice() else { return None };
@@ -117,9 +117,11 @@ fn comparisons(expression: &mut Expr) -> Option<Vec<Comparison>> {
         (operators::EQUALS | operators::NOT_EQUALS, None, _) => (vec![constant(right)?], left),
         _ => return None,
     };
-    let (IdedExpr { expr: Expr::Ident(root), .. }, field) = selection(&mut subject.expr)? else {
-        return None;
+    let (variable, field) = match selection(&mut subject.expr) {
+        Some((operand, field)) => (operand, Some(field)),
+        None => (subject, None),
     };
+    let Expr::Ident(root) = &variable.expr else { return None };
     let compare = |constant| Comparison { root: root.clone(), field: field.clone(), constant };
     Some(constants.into_iter().map(compare).collect())
 }

@@ -113,7 +113,7 @@ const UNTRUSTED: [(&str, &str); 17] = [
     ("title == 'yes'", "title"),
     ("context.contains('yes')", "context"),
     ("size(subject) == 3", "subject"),
-    ("on_behalf_of == 'yes'", "on_behalf_of"),
+    ("on_behalf_of != ''", "on_behalf_of"),
     ("input.order == 'yes'", "input.order"),
     ("input['order'] == 'yes'", "input.order"),
     ("input['or' + 'der'] == 'yes'", "input.order"),
@@ -192,6 +192,26 @@ fn a_comparison_that_can_never_hold_does_not_load() {
     }
     let sound = "input.to == 'staging' && input.force != true && input.count in [1, 2.0] && input.any == 1 \
                  && 'db' in input.hosts && [{'to': 1}].all(input, input.to == 1)";
+    assert_eq!(load(sound), Ok(()));
+}
+
+#[test]
+fn a_name_that_the_fact_can_never_have_does_not_load() {
+    let load = |when| parse(&rule("r", "refuse", when)).map(drop).map_err(|error| error.to_string());
+    for (when, fix) in [
+        ("kind == 'refnud'", "did you mean refund?"),
+        ("kind == ''", "choose from refund, question, deploy"),
+        ("true && 'Bot' != agent", "did you mean bot?"),
+        ("agent in ['bot', 'ci']", "there is no [agents.ci]"),
+        ("on_behalf_of == 'U0ANA'", r#"write "ana""#),
+        ("on_behalf_of in ['ben@example.com']", r#"write "ben""#),
+        ("on_behalf_of == 'nobody'", "write a name from [people]"),
+        ("subject == 42", "subject is text; add quotes"),
+    ] {
+        assert!(load(when).is_err_and(|error| error.contains(fix)), "{when}: {:?}", load(when));
+    }
+    let sound = "kind != 'deploy' && agent in ['', 'bot'] && on_behalf_of in ['', 'cleo', 'U0LEAD1'] \
+                 && subject == '42' && ['x'].all(kind, kind == 'x')";
     assert_eq!(load(sound), Ok(()));
 }
 
