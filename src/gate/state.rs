@@ -61,8 +61,10 @@ pub struct Waiting {
 pub struct Window {
     pub rule: String,
     pub length: Duration,
-    /// `None` until a card is posted.
+    /// `None` until a card and every attachment are posted.
     pub ends_at: Option<Timestamp>,
+    /// The attachments that are in no card's thread yet.
+    pub unposted: Vec<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -16,7 +16,7 @@ use jiff::Timestamp;
 use super::effect::Action;
 use super::{
     Actor, Answers, Caller, Card, Census, Destination, Ending, Event, EventType, Gate, GateId, Input,
-    Outcome, Performer, Refusal, Rulebook, Ruling, ScheduledJob, State, Waiting,
+    Outcome, Performer, Refusal, Rulebook, Ruling, ScheduledJob, State, Waiting, Window,
 };
 
 const MOST_COMMENT_CHARACTERS: usize = 3000;
@@ -91,6 +91,12 @@ pub enum Command<'a> {
     },
     CardFailed {
         error: String,
+    },
+    AttachmentPosted {
+        name: &'a str,
+    },
+    AttachmentRefused {
+        name: &'a str,
     },
     /// Some other message, or an edit, will never get through.
     MessageLost {
@@ -198,6 +204,8 @@ pub fn step(gate: &Gate, command: Command, book: &dyn Rulebook, now: Timestamp) 
         Command::Resolve { caller, ending, comment } => change.resolve(caller, ending, &comment)?,
         Command::CardPosted { to, card, face } => change.card_posted(&to, card, face),
         Command::CardFailed { error } => change.card_failed(error),
+        Command::AttachmentPosted { name } => change.attachment_posted(name),
+        Command::AttachmentRefused { name } => change.attachment_refused(name),
         Command::MessageLost { error } => {
             change.events.push(Event::by_system(EventType::DeliveryFailed, now).noting(error))
         }
@@ -277,6 +285,10 @@ impl Change {
             State::Pending(waiting) => Some(waiting),
             _ => None,
         }
+    }
+
+    fn window(&mut self) -> Option<&mut Window> {
+        self.waiting()?.window.as_mut()
     }
 
     /// Records an event that is about the current revision.

@@ -84,11 +84,11 @@ impl Slack {
         };
         let card = Card { message: MessageRef { channel, ts }, thread_ts: thread.map(str::to_owned) };
         let posted = || Command::CardPosted { to: to.clone(), card: card.clone(), face: gate.face };
-        Ok(self
-            .service
-            .insist(&gate.id, "a card", || self.service.record(&gate.id, posted))
-            .await
-            .map(drop)?)
+        self.record(gate, "a card", posted).await
+    }
+
+    async fn record<'a>(&self, gate: &Gate, what: &str, command: impl Fn() -> Command<'a>) -> Result {
+        Ok(self.service.insist(&gate.id, what, || self.service.record(&gate.id, &command)).await.map(drop)?)
     }
 
     /// The requester's thread, if it is in this channel.
@@ -124,12 +124,16 @@ impl Slack {
         let (title, text) = (words::attachment_title(gate, name), blocks::with_line_feeds(&text));
         match self.api.upload(&thread.channel, &thread.ts, name, &title, &visible(&text)).await {
             Err(error)
-                if matches!(error, SlackError::BadContent(_) | SlackError::BadTarget(_))
-                    || error.code() == "missing_scope" =>
+                if matches!(
+                    error,
+                    SlackError::BadContent(_) | SlackError::BadTarget(_) | SlackError::TooLate(_)
+                ) || error.code() == "missing_scope" =>
             {
+                self.record(gate, "a refused file", || Command::AttachmentRefused { name }).await?;
                 self.reply_in(thread, blocks::say(words::attachment_not_uploaded(name, &error))).await
             }
-            result => Ok(result?),
+            Err(error) => Err(error.into()),
+            Ok(()) => self.record(gate, "a file", || Command::AttachmentPosted { name }).await,
         }
     }
 }

@@ -132,6 +132,34 @@ async fn the_window_starts_when_the_card_is_posted() {
     assert_goes_ahead_in_exactly_ten_minutes(&world, &gate).await;
 }
 
+fn refund_with_two_attachments() -> Value {
+    let attachment = |name| json!({"name": name, "text": "Charged twice"});
+    refund(50).with("attachments", json!([attachment("ticket.txt"), attachment("ledger.txt")]))
+}
+
+#[tokio::test]
+async fn the_window_waits_for_the_last_attachment() {
+    let world = World::with(DELAY).await;
+    world.slack.fail_once("upload_url", Fault::Status(503));
+    let gate = world.agent("support-bot").opens(refund_with_two_attachments()).await;
+    world.settle().await;
+    assert_eq!(world.slack.files().len(), 1);
+
+    world.advance("15m").await;
+    assert_eq!(world.slack.files().len(), 2);
+    assert_goes_ahead_in_exactly_ten_minutes(&world, &gate).await;
+}
+
+#[tokio::test]
+async fn an_attachment_that_slack_refuses_makes_it_an_ordinary_wait() {
+    let world = World::with(DELAY).await;
+    world.slack.fail_once("files.getUploadURLExternal", Fault::Error("missing_scope"));
+    let gate = world.agent("support-bot").opens(refund_with_two_attachments()).await;
+    world.settle().await;
+
+    assert_waits_for_people(&world, &gate).await;
+}
+
 #[tokio::test]
 async fn the_window_starts_again_if_the_server_was_down_during_it() {
     for downtime in ["1m", "15m"] {

@@ -118,7 +118,25 @@ impl Change {
             self.queue(Job::File { thread: card.thread(), name: attachment.name });
         }
         self.gate.delivery.cards.push(card);
-        if self.gate.delivery.cards.len() == 1 {
+        self.start_window_once_shown();
+    }
+
+    pub(super) fn attachment_posted(&mut self, name: &str) {
+        if let Some(window) = self.window() {
+            window.unposted.retain(|unposted| unposted != name);
+        }
+        self.start_window_once_shown();
+    }
+
+    pub(super) fn attachment_refused(&mut self, name: &str) {
+        if self.window().is_some_and(|window| window.unposted.iter().any(|unposted| unposted == name)) {
+            self.give_up_window("An attachment could not be posted.");
+        }
+    }
+
+    /// Silence is consent only to what could be read.
+    fn start_window_once_shown(&mut self) {
+        if self.window().is_some_and(|window| window.ends_at.is_none() && window.unposted.is_empty()) {
             self.start_window(self.now);
         }
     }

@@ -30,8 +30,10 @@ impl Change {
             (Course::Delay { rule, window }, None) => {
                 let can_be_vetoed = self.gate.delivery.route.is_some();
                 let fits = duration::after(self.now, *window) < self.gate.expires_at;
+                let unposted = self.gate.attachments.iter().map(|file| file.name.clone()).collect();
                 if let Some(waiting) = self.waiting().filter(|_| can_be_vetoed && fits) {
-                    waiting.window = Some(Window { rule: rule.clone(), length: *window, ends_at: None });
+                    waiting.window =
+                        Some(Window { rule: rule.clone(), length: *window, ends_at: None, unposted });
                     self.spend(ruling);
                 }
             }
