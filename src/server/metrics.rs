@@ -11,7 +11,7 @@ use axum::http::{StatusCode, header};
 use axum::routing::get;
 use jiff::Timestamp;
 use prometheus_client::encoding::text::encode;
-use prometheus_client::metrics::counter::Counter;
+use prometheus_client::metrics::counter::{ConstCounter, Counter};
 use prometheus_client::metrics::family::Family;
 use prometheus_client::metrics::gauge::{ConstGauge, Gauge};
 use prometheus_client::registry::Registry;
@@ -53,6 +53,8 @@ async fn measure(service: &Service, slack: Option<&SlackApi>, turn: &Mutex<()>) 
         add_gates(&mut registry, &backlog, &service.config());
         add_outbox(&mut registry, &backlog, now);
     }
+    let failed_writes = ConstCounter::new(service.store().failed_writes());
+    registry.register("database_write_errors", "Writes that failed, as on a full disk", failed_writes);
 
     let counters = service.counters().clone();
     registry.register("gate_transitions", "Gates that have entered each state", counters.transitions);

@@ -1,5 +1,8 @@
 //! `/metrics`, `/readyz` and the logs.
 
+use sqlx::{Connection, Executor, SqliteConnection};
+
+use crate::support::database::Database;
 use crate::support::*;
 
 /// Fails unless the scrape has each of these samples.
@@ -67,6 +70,26 @@ async fn metrics_show_an_outage_of_slack_and_its_end() {
     world.slack.recover();
     world.advance("10m").await;
     assert_measures(&world, &["signoff_slack_up 1", &format!("{depth} 0"), &format!("{age} 0")]).await;
+}
+
+#[tokio::test]
+async fn metrics_show_a_database_that_reads_but_cannot_write() {
+    let world = World::setup().database(Database::sqlite()).start().await;
+    let bot = world.agent("support-bot");
+    bot.opens(refund(120)).await;
+    world.settle().await;
+    assert_measures(&world, &["signoff_database_write_errors_total 0"]).await;
+
+    let mut session = SqliteConnection::connect(&world.installation().database.url()).await.unwrap();
+    let refuse_writes = "CREATE TRIGGER no_room BEFORE INSERT ON gates BEGIN SELECT RAISE(FAIL, 'full'); END";
+    session.execute(refuse_writes).await.unwrap();
+    assert_eq!(bot.tries_to_open(refund(120)).await.status, 503);
+
+    let scrape = world.anonymous().get("/metrics").await.text;
+    let failed = scrape.lines().find_map(|line| line.strip_prefix("signoff_database_write_errors_total "));
+    // More than one, if the outbox's work shared the transaction.
+    assert!(failed.unwrap().parse::<u64>().unwrap() >= 1, "{scrape}");
+    assert_says(scrape, "signoff_database_up 1");
 }
 
 #[tokio::test]
