@@ -50,7 +50,9 @@ impl Export {
             note(&format!("{} is not an auditor, so this holds only the gates that they may see.", me.actor));
         }
         let Some(path) = self.output.take() else {
-            self.write(client, io::stdout()).await.context("The export is incomplete")?;
+            if self.write(client, io::stdout()).await.context("The export is incomplete")? == 0 {
+                note("Nothing matched, so the export is empty.");
+            }
             return Ok(Exit::OK);
         };
         let is_csv = path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("csv"));

@@ -28,6 +28,18 @@ async fn a_line_is_the_gate_as_the_api_gives_it_with_its_timeline() {
 }
 
 #[tokio::test]
+async fn an_export_that_matches_nothing_says_so() {
+    let world = World::start().await;
+    world.agent("support-bot").opens(refund(120)).await;
+
+    let ran = world.person("dee").runs(&["export", "--kind", "refnud"]).await;
+
+    assert_eq!(ran.stdout, "");
+    assert_says(&ran.stderr, "Nothing matched");
+    ran.exits(0);
+}
+
+#[tokio::test]
 async fn a_row_says_who_decided_what() {
     let world = World::with("kinds.refund.quorum = 2").await;
     let gate = world.agent("support-bot").opens(refund(120)).await;
