@@ -7,7 +7,7 @@ use indexmap::IndexMap;
 use super::document::{Fault, Key};
 use super::people::People;
 use super::{Agent, defined, file};
-use crate::gate::{Kind, Limit, duration};
+use crate::gate::{Kind, Limit, duration, spelling};
 use crate::policy::{Condition, Mode, Name, Rule};
 
 const MOST_NAME_CHARACTERS: usize = 100;
@@ -60,8 +60,8 @@ fn build_one(
     let when = key.field("when");
     rule.check(&met).map_err(|why| when.fault(why))?;
     rule.names().try_for_each(|name| match name {
-        Name::Kind(name) => defined(name, "kinds", kinds, &when).map(drop),
-        Name::Agent(name) => defined(name, "agents", agents, &when).map(drop),
+        Name::Kind(name) => check_selected(name, "kinds", kinds, &rule.kinds, &when),
+        Name::Agent(name) => check_selected(name, "agents", agents, &rule.agents, &when),
         Name::Person(name) => check_person(name, people, &when),
     })?;
 
@@ -72,12 +72,31 @@ fn build_one(
     Ok(rule)
 }
 
+fn check_selected<T>(
+    name: &str,
+    section: &str,
+    table: &IndexMap<String, T>,
+    selected: &[String],
+    key: &Key,
+) -> Result<(), Fault> {
+    let is_selected = |known: &&String| selected.is_empty() || selected.contains(known);
+    let met: Vec<_> = table.keys().filter(is_selected).map(String::as_str).collect();
+    if met.contains(&name) {
+        return Ok(());
+    }
+    let hint = spelling::hint(name, met);
+    Err(key.fault(format!("{name:?} is not among the rule's {section}; {hint}")))
+}
+
 /// A condition knows a person by one name, though a request may use any of several.
 fn check_person(written: &str, people: &People, key: &Key) -> Result<(), Fault> {
     let fix = match people.find(written) {
         Some(person) if person.name == written => return Ok(()),
         Some(person) => format!("write {:?}", person.name),
-        None => "write a name from [people], or a Slack id".to_owned(),
+        None => match spelling::nearest(written, people.listed().map(|person| person.name.as_str())) {
+            Some(name) => format!("did you mean {name}?"),
+            None => "write a name from [people], or a Slack id".to_owned(),
+        },
     };
     Err(key.fault(format!("on_behalf_of is never {written:?}; {fix}")))
 }

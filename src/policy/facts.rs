@@ -94,17 +94,11 @@ pub fn check(path: &Path, rule: &Rule, kinds: &[&Kind]) -> Result<(), String> {
     }
 }
 
-/// Refuses a comparison with a value that the input cannot have. CEL finds that false rather than
+/// Refuses a comparison with a value that the fact cannot have. CEL finds that false rather than
 /// an error, so a `refuse` rule with a slip in it would silently never apply.
 pub fn check_comparison(comparison: &Comparison, kinds: &[&Kind]) -> Result<(), String> {
     let Comparison { root, field, constant } = comparison;
-    let Some(field) = field else {
-        let is_text = root != NOW && FACTS.iter().any(|fact| fact.name == root);
-        return match constant {
-            Constant::Number | Constant::Boolean if is_text => Err(format!("{root} is text; add quotes")),
-            _ => Ok(()),
-        };
-    };
+    let Some(field) = field else { return check_type(root, constant) };
     let specs: Vec<_> = kinds.iter().filter_map(|kind| kind.inputs.get(field)).collect();
     let Some(first) = specs.first().filter(|_| root == INPUT) else { return Ok(()) };
     let is_untyped = |kind: &&Kind| matches!(kind.inputs, Inputs::Any);
@@ -115,12 +109,29 @@ pub fn check_comparison(comparison: &Comparison, kinds: &[&Kind]) -> Result<(), 
         (InputType::Enum, Constant::Text(text)) => {
             format!("{text:?}; {}", spelling::hint(text, first.options.iter().map(String::as_str)))
         }
+        (_, Constant::Null) => format!("null; test for it with has(input.{field})"),
+        (_, Constant::List) => "a list; write in, not ==".to_owned(),
         (InputType::List, _) => format!("a single value; write VALUE in input.{field}"),
         (_, Constant::Text(_)) => "text; leave out the quotes".to_owned(),
         (_, Constant::Number) => "a number; check its type".to_owned(),
         (_, Constant::Boolean) => "true or false; check its type".to_owned(),
     };
     Err(format!("input.{field} is never {never}"))
+}
+
+fn check_type(fact: &str, constant: &Constant) -> Result<(), String> {
+    let problem = match (fact, constant) {
+        (INPUT, _) => "holds every input; compare one of them, as input.NAME",
+        (NOW, _) => r#"is a timestamp; compare it with one, such as timestamp("2027-01-01T00:00:00Z")"#,
+        (_, Constant::Text(_)) => return Ok(()),
+        (_, Constant::Number | Constant::Boolean) => "is text; add quotes",
+        (_, Constant::Null) => r#"is never null; it is "" when absent"#,
+        (_, Constant::List) => "is never a list; write in, not ==",
+    };
+    match fact == INPUT || FACTS.iter().any(|known| known.name == fact) {
+        true => Err(format!("{fact} {problem}")),
+        false => Ok(()),
+    }
 }
 
 /// Something in the configuration that a condition refers to.
@@ -147,6 +158,7 @@ fn can_equal(spec: &InputSpec, constant: &Constant) -> bool {
         (InputType::String | InputType::Text, Constant::Text(_))
         | (InputType::Integer | InputType::Number, Constant::Number)
         | (InputType::Boolean, Constant::Boolean)
+        | (InputType::List, Constant::List)
         | (InputType::Json, _) => true,
         _ => false,
     }

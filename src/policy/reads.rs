@@ -5,7 +5,7 @@
 
 use std::fmt;
 
-use cel::common::ast::{CallExpr, EntryExpr, Expr, LiteralValue, operators};
+use cel::common::ast::{CallExpr, EntryExpr, Expr, IdedEntryExpr, LiteralValue, operators};
 use cel::{ExecutionError, IdedExpr};
 
 use super::condition::{self, MOST_LEVELS};
@@ -37,6 +37,8 @@ pub enum Constant {
     Text(String),
     Number,
     Boolean,
+    Null,
+    List,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -71,12 +73,12 @@ fn walk(
         return walk(operand, locals, fields, level + 1, found);
     }
     let comparisons = comparisons(&mut node.expr).into_iter().flatten();
-    found.comparisons.extend(comparisons.filter(|comparison| !locals.contains(&comparison.root)));
+    let of_facts = comparisons.filter(|comparison| !locals.contains(&comparison.root));
+    found.comparisons.extend(of_facts.map(|each| Comparison { root: outer(&each.root), ..each }));
     let mut inner_locals = locals.to_vec();
     match &node.expr {
         Expr::Ident(name) if !locals.contains(name) && !is_a_type(node) => {
-            // A leading dot names the outer variable even where a macro has bound the same name.
-            found.reads.push(Path { root: name.trim_start_matches('.').to_owned(), fields });
+            found.reads.push(Path { root: outer(name), fields });
         }
         Expr::Call(call) => check_exists(call)?,
         Expr::Comprehension(each) => {
@@ -90,6 +92,11 @@ fn walk(
         walk(child, locals, Vec::new(), level + 1, found)?;
     }
     Ok(())
+}
+
+/// A leading dot names the outer variable even where a macro has bound the same name.
+fn outer(name: &str) -> String {
+    name.trim_start_matches('.').to_owned()
 }
 
 /// The operand and the field, if the expression picks a field whose name is written out.
@@ -107,12 +114,13 @@ fn selection(expression: &mut Expr) -> Option<(&mut IdedExpr, String)> {
     }
 }
 
-/// Those of `a == 1`, `1 != a.b` or `a.b in [1, 2]`.
+/// Those of `a == 1`, `1 != a.b`, `a.b in [1, 2]` or `a in {1: true}`.
 fn comparisons(expression: &mut Expr) -> Option<Vec<Comparison>> {
     let Expr::Call(call) = expression else { return None };
     let [left, right] = call.args.as_mut_slice() else { return None };
     let (constants, subject) = match (call.func_name.as_str(), constant(left), &right.expr) {
         (operators::IN, _, Expr::List(list)) => (list.elements.iter().filter_map(constant).collect(), left),
+        (operators::IN, _, Expr::Map(map)) => (map.entries.iter().filter_map(constant_key).collect(), left),
         (operators::EQUALS | operators::NOT_EQUALS, Some(constant), _) => (vec![constant], right),
         (operators::EQUALS | operators::NOT_EQUALS, None, _) => (vec![constant(right)?], left),
         _ => return None,
@@ -127,13 +135,20 @@ fn comparisons(expression: &mut Expr) -> Option<Vec<Comparison>> {
 }
 
 fn constant(node: &IdedExpr) -> Option<Constant> {
-    let Expr::Literal(literal) = &node.expr else { return None };
-    match literal {
-        LiteralValue::String(text) => Some(Constant::Text(text.inner().to_owned())),
-        LiteralValue::Int(_) | LiteralValue::UInt(_) | LiteralValue::Double(_) => Some(Constant::Number),
-        LiteralValue::Boolean(_) => Some(Constant::Boolean),
-        LiteralValue::Bytes(_) | LiteralValue::Null => None,
+    use LiteralValue::{Boolean, Double, Int, Null, String, UInt};
+    match &node.expr {
+        Expr::Literal(String(text)) => Some(Constant::Text(text.inner().to_owned())),
+        Expr::Literal(Int(_) | UInt(_) | Double(_)) => Some(Constant::Number),
+        Expr::Literal(Boolean(_)) => Some(Constant::Boolean),
+        Expr::Literal(Null) => Some(Constant::Null),
+        Expr::List(_) => Some(Constant::List),
+        _ => None,
     }
+}
+
+fn constant_key(entry: &IdedEntryExpr) -> Option<Constant> {
+    let EntryExpr::MapEntry(entry) = &entry.expr else { return None };
+    constant(&entry.key)
 }
 
 pub fn children(expression: &mut Expr) -> Vec<&mut IdedExpr> {

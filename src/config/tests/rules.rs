@@ -187,10 +187,13 @@ fn a_comparison_that_can_never_hold_does_not_load() {
         ("input.force == 1", "never a number"),
         ("input.count in ['1']", "leave out the quotes"),
         ("input.hosts == 'db'", "write VALUE in input.hosts"),
+        ("input.to == ['staging']", "write in, not =="),
+        ("input.count != null", "has(input.count)"),
     ] {
         assert!(load(when).is_err_and(|error| error.contains(fix)), "{when}: {:?}", load(when));
     }
     let sound = "input.to == 'staging' && input.force != true && input.count in [1, 2.0] && input.any == 1 \
+                 && input.any != null && input.hosts == [] \
                  && 'db' in input.hosts && [{'to': 1}].all(input, input.to == 1)";
     assert_eq!(load(sound), Ok(()));
 }
@@ -200,17 +203,24 @@ fn a_name_that_the_fact_can_never_have_does_not_load() {
     let load = |when| parse(&rule("r", "refuse", when)).map(drop).map_err(|error| error.to_string());
     for (when, fix) in [
         ("kind == 'refnud'", "did you mean refund?"),
-        ("kind == ''", "choose from refund, question, deploy"),
+        (".kind == 'refnud'", "did you mean refund?"),
+        ("kind in {'refnud': true}", "did you mean refund?"),
+        ("kind == 'deploy'", r#""deploy" is not among the rule's kinds; choose from refund"#),
+        ("kind == ['refund']", "write in, not =="),
         ("true && 'Bot' != agent", "did you mean bot?"),
-        ("agent in ['bot', 'ci']", "there is no [agents.ci]"),
+        ("agent in ['bot', 'ci']", r#""ci" is not among the rule's agents"#),
         ("on_behalf_of == 'U0ANA'", r#"write "ana""#),
         ("on_behalf_of in ['ben@example.com']", r#"write "ben""#),
         ("on_behalf_of == 'nobody'", "write a name from [people]"),
+        ("on_behalf_of == 'anna'", "did you mean ana?"),
+        ("on_behalf_of == null", r#"it is "" when absent"#),
         ("subject == 42", "subject is text; add quotes"),
+        ("now == '2027-01-01'", "now is a timestamp"),
+        ("input != null", "as input.NAME"),
     ] {
         assert!(load(when).is_err_and(|error| error.contains(fix)), "{when}: {:?}", load(when));
     }
-    let sound = "kind != 'deploy' && agent in ['', 'bot'] && on_behalf_of in ['', 'cleo', 'U0LEAD1'] \
+    let sound = "kind == 'refund' && agent in ['', 'bot'] && on_behalf_of in ['', 'cleo', 'U0LEAD1'] \
                  && subject == '42' && ['x'].all(kind, kind == 'x')";
     assert_eq!(load(sound), Ok(()));
 }
