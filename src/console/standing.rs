@@ -5,9 +5,7 @@ use maud::{Markup, html};
 use serde_json::Value;
 
 use super::parts::{self, Text};
-use crate::gate::{
-    Answer, Choice, Decision, Ending, Gate, Outcome, Performer, Question, State, Waiting, duration,
-};
+use crate::gate::{Answer, Choice, Decision, Ending, Gate, Outcome, Performer, Question, State, Waiting};
 
 /// What has happened, for the top of the page. A gate that simply waits has no news.
 pub fn news(gate: &Gate, now: Timestamp) -> Markup {
@@ -53,8 +51,8 @@ pub fn news(gate: &Gate, now: Timestamp) -> Markup {
 fn while_waiting(gate: &Gate, waiting: &Waiting, now: Timestamp) -> Markup {
     html! {
         @if let Some(window) = &waiting.window {
-            @let left = window.ends_at.map_or_else(|| duration::format(window.length), |at| parts::time_left(at, now));
-            p.banner.warn { "This goes ahead in " (left) " unless someone stops it, by rule " code { (window.rule) } "." }
+            @let ends = window.ends_at.map_or_else(|| window.outlook(), |at| format!("in {}", parts::time_left(at, now)));
+            p.banner.warn { "This goes ahead " (ends) " unless someone stops it, by rule " code { (window.rule) } "." }
         }
         @if let Some(error) = &gate.delivery.error {
             p.banner.plain { "Its card is not in Slack. " (Text(error)) }

@@ -8,7 +8,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use super::{Actor, Answers, GateId, Via};
+use super::{Actor, Answers, GateId, Via, duration};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -65,6 +65,17 @@ pub struct Window {
     pub ends_at: Option<Timestamp>,
     /// The attachments that are in no card's thread yet.
     pub unposted: Vec<String>,
+}
+
+impl Window {
+    /// When the gate goes ahead, for a window whose end is not yet known: "in 10m".
+    pub fn outlook(&self) -> String {
+        let length = duration::format(self.length);
+        match self.unposted.is_empty() {
+            true => format!("in {length}"),
+            false => format!("{length} after its attachments are posted"),
+        }
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

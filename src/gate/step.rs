@@ -95,9 +95,7 @@ pub enum Command<'a> {
     AttachmentPosted {
         name: &'a str,
     },
-    AttachmentRefused {
-        name: &'a str,
-    },
+    AttachmentRefused,
     /// Some other message, or an edit, will never get through.
     MessageLost {
         error: String,
@@ -205,7 +203,7 @@ pub fn step(gate: &Gate, command: Command, book: &dyn Rulebook, now: Timestamp) 
         Command::CardPosted { to, card, face } => change.card_posted(&to, card, face),
         Command::CardFailed { error } => change.card_failed(error),
         Command::AttachmentPosted { name } => change.attachment_posted(name),
-        Command::AttachmentRefused { name } => change.attachment_refused(name),
+        Command::AttachmentRefused => change.attachment_refused(),
         Command::MessageLost { error } => {
             change.events.push(Event::by_system(EventType::DeliveryFailed, now).noting(error))
         }

@@ -129,7 +129,7 @@ impl Slack {
                     SlackError::BadContent(_) | SlackError::BadTarget(_) | SlackError::TooLate(_)
                 ) || error.code() == "missing_scope" =>
             {
-                self.record(gate, "a refused file", || Command::AttachmentRefused { name }).await?;
+                self.record(gate, "a refused file", || Command::AttachmentRefused).await?;
                 self.reply_in(thread, blocks::say(words::attachment_not_uploaded(name, &error))).await
             }
             Err(error) => Err(error.into()),

@@ -15,7 +15,7 @@ pub use self::status::*;
 use crate::config::is_slack_user_id;
 use crate::gate::{
     Actor, ActorType, Attachment, Gate, InputChange, NoticeCause, Performer, Reason, Refusal, Via, Waiting,
-    duration, visible,
+    visible,
 };
 use crate::slack_api::text::{clip, escape};
 
@@ -162,8 +162,8 @@ pub fn card_preview(gate: &Gate, progress: &[Progress]) -> String {
     let title = notified_title(gate);
     match gate.state.waiting() {
         Some(Waiting { window: Some(window), .. }) => {
-            let (length, parties) = (duration::format(window.length), any_of(&everyone_in(progress)));
-            format!("Goes ahead in {length} unless stopped: {title} ({parties})")
+            let (outlook, parties) = (window.outlook(), any_of(&everyone_in(progress)));
+            format!("Goes ahead {outlook} unless stopped: {title} ({parties})")
         }
         Some(_) => format!("{} asks: {title} ({})", who(&gate.requester), any_of(&everyone_in(progress))),
         None => format!("{}: {title}", headline(gate)),
@@ -236,7 +236,7 @@ pub fn while_waiting(gate: &Gate, waiting: &Waiting) -> Vec<String> {
         Some(window) => {
             let ends = match window.ends_at {
                 Some(at) => format!("{} ({})", when(at), date(at, "{ago}")),
-                None => format!("in {}", duration::format(window.length)),
+                None => window.outlook(),
             };
             format!(
                 ":hourglass_flowing_sand: *Goes ahead {ends}* unless someone stops it (rule `{}`)",

@@ -144,9 +144,12 @@ async fn the_window_waits_for_the_last_attachment() {
     let gate = world.agent("support-bot").opens(refund_with_two_attachments()).await;
     world.settle().await;
     assert_eq!(world.slack.files().len(), 1);
+    let card = world.slack.card_for(&gate).await;
+    assert_says(card.text(), "goes ahead 10m after its attachments are posted");
 
     world.advance("15m").await;
     assert_eq!(world.slack.files().len(), 2);
+    assert_omits(card.text(), "after its attachments");
     assert_goes_ahead_in_exactly_ten_minutes(&world, &gate).await;
 }
 
@@ -157,6 +160,35 @@ async fn an_attachment_that_slack_refuses_makes_it_an_ordinary_wait() {
     let gate = world.agent("support-bot").opens(refund_with_two_attachments()).await;
     world.settle().await;
 
+    assert_waits_for_people(&world, &gate).await;
+}
+
+const BY_DIRECT_MESSAGE: &str = r#"
+[kinds.wipe]
+performer = "requester"
+approvers = ["ana", "ben"]
+channel = "dm"
+ttl = "4h"
+
+[[rules]]
+name = "soon"
+kinds = ["wipe"]
+mode = "delay"
+window = "10m"
+"#;
+
+#[tokio::test]
+async fn an_attachment_refused_in_one_of_two_direct_messages_makes_it_an_ordinary_wait() {
+    let world = World::with(BY_DIRECT_MESSAGE).await;
+    world.slack.fail_once("upload_url", Fault::Status(503));
+    let attachments = json!([{"name": "plan.txt", "text": "Drop two tables"}]);
+    let request = json!({"kind": "wipe", "title": "Wipe staging", "context": "It is stale", "attachments": attachments});
+    let gate = world.agent("support-bot").opens(request).await;
+    world.settle().await;
+    assert_eq!(world.slack.files().len(), 1);
+
+    world.slack.fail_once("files.getUploadURLExternal", Fault::Error("missing_scope"));
+    world.advance("5m").await;
     assert_waits_for_people(&world, &gate).await;
 }
 

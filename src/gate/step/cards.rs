@@ -128,10 +128,9 @@ impl Change {
         self.start_window_once_shown();
     }
 
-    pub(super) fn attachment_refused(&mut self, name: &str) {
-        if self.window().is_some_and(|window| window.unposted.iter().any(|unposted| unposted == name)) {
-            self.give_up_window("An attachment could not be posted.");
-        }
+    /// Even if another card's thread has the file: those who read this one have not been shown it.
+    pub(super) fn attachment_refused(&mut self) {
+        self.give_up_window("An attachment could not be posted.");
     }
 
     /// Silence is consent only to what could be read.
