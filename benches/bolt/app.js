@@ -2,7 +2,7 @@
 // API has no authentication, so it listens on loopback only.
 //
 // Settings: PORT, STAND_IN, SLACK_API_URL, SLACK_BOT_TOKEN, SLACK_SIGNING_SECRET, DATABASE.
-// Unfinished gates are resumed at start-up; RECOVER=0 turns that off.
+// Unfinished gates are resumed at start-up.
 'use strict';
 const { App } = require('@slack/bolt');
 const Database = require('better-sqlite3');
@@ -107,9 +107,7 @@ app.action(/^(approve|reject)$/, async (/** @type {any} */ { action, body, ack }
   if (won) await finish(click.id);
 });
 
-if (process.env.RECOVER !== '0') {
-  for (const id of /** @type {string[]} */ (sql.unfinished.all())) {
-    (load(id).decision ? finish(id) : postCard(id))?.catch((error) => app.logger.error(error));
-  }
+for (const id of /** @type {string[]} */ (sql.unfinished.all())) {
+  (load(id).decision ? finish(id) : postCard(id))?.catch((error) => app.logger.error(error));
 }
 app.start({ host: '127.0.0.1', port: Number(required('PORT')) });

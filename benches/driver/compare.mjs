@@ -13,15 +13,15 @@ const GATES_BETWEEN_KILLS = 50;
 async function load(name) {
   const rig = await Rig.start(name);
   await sleep(1000);
-  const [idle] = rig.peer.usage();
+  const idle = rig.peer.usage();
   await rig.withGates(WARM_UP);
   await sleep(500);
 
-  const before = { peer: rig.peer.usage()[0], machine: machineCpuMs(), driver: process.cpuUsage(), at: performance.now() };
+  const before = { peer: rig.peer.usage(), machine: machineCpuMs(), driver: process.cpuUsage(), at: performance.now() };
   const batch = await rig.withGates(GATES);
   const wallMs = performance.now() - before.at;
   await sleep(500); // the last gates' bookkeeping counts towards CPU time
-  const [after] = rig.peer.usage();
+  const after = rig.peer.usage();
   const peerMs = after.cpuMs - before.peer.cpuMs;
   const { user, system } = process.cpuUsage(before.driver);
   const driverMs = (user + system) / 1000;

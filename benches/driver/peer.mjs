@@ -1,4 +1,4 @@
-// Starts, measures and kills the processes that a directory's peer.json lists.
+// Starts, measures and kills the server under test.
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import fs from 'node:fs';
@@ -8,6 +8,9 @@ import { setTimeout as sleep } from 'node:timers/promises';
 
 const HOST = '127.0.0.1';
 const MS_PER_TICK = 10; // Linux reports CPU time in hundredths of a second
+
+/** Each runs in the directory of its name. */
+const COMMANDS = { signoff: ['sh', 'start.sh'], bolt: ['node', 'app.js'] };
 
 /** @typedef {import('node:child_process').ChildProcess} Child */
 
@@ -37,57 +40,51 @@ function accepts(port) {
 const running = (child) => child.exitCode === null && child.signalCode === null;
 
 class Peer {
-  /** @type {{ name: string, child: Child }[]} */
-  children = [];
+  /** @type {Child | undefined} */
+  child;
 
   /**
-   * @param {string} dir
-   * @param {Record<string, string>} settings become environment variables and fill ${NAME} in peer.json
+   * @param {keyof typeof COMMANDS} name
+   * @param {Record<string, string>} settings become environment variables; it must listen on PORT
    * @param {string} logFile
    */
-  constructor(dir, settings, logFile) {
-    const text = fs.readFileSync(path.join(dir, 'peer.json'), 'utf8');
-    this.spec = JSON.parse(text.replace(/\$\{(\w+)\}/g, (_, name) => settings[name]));
+  constructor(name, settings, logFile) {
+    this.name = name;
+    this.port = Number(settings.PORT);
+    const cwd = path.join(import.meta.dirname, '..', name);
     const log = fs.openSync(logFile, 'a');
     /** @type {import('node:child_process').SpawnOptions} */
-    this.options = { cwd: dir, env: { ...process.env, ...settings, ...this.spec.env }, stdio: ['ignore', log, log] };
-    process.setMaxListeners(0).on('exit', () => {
-      for (const { child } of this.children) child.kill('SIGKILL');
-    });
+    this.options = { cwd, env: { ...process.env, ...settings }, stdio: ['ignore', log, log] };
+    process.setMaxListeners(0).on('exit', () => this.child?.kill('SIGKILL'));
   }
 
-  /** Starts each process in turn; returns the milliseconds until the last one listens. */
+  /** Resolves once it listens. */
   async start() {
     const began = performance.now();
-    for (const { name, command, port } of this.spec.processes) {
-      const child = spawn(command[0], command.slice(1), this.options);
-      this.children.push({ name, child });
-      while (!(await accepts(Number(port)))) {
-        if (!running(child) || performance.now() - began > 60_000) throw new Error(`${name} did not start`);
-        await sleep(5);
-      }
+    const [program, ...args] = COMMANDS[this.name];
+    this.child = spawn(program, args, this.options);
+    while (!(await accepts(this.port))) {
+      if (!running(this.child) || performance.now() - began > 60_000) throw new Error(`${this.name} did not start`);
+      await sleep(5);
     }
-    return performance.now() - began;
   }
 
-  /** kill -9 for every process of the peer at once. */
+  /** kill -9. */
   async kill() {
-    const alive = this.children.splice(0).map(({ child }) => child).filter(running);
-    for (const child of alive) child.kill('SIGKILL');
-    await Promise.all(alive.map((child) => once(child, 'exit')));
+    if (!this.child || !running(this.child)) return;
+    this.child.kill('SIGKILL');
+    await once(this.child, 'exit');
   }
 
-  /** CPU time (user + system, all threads) and memory of each process, from /proc. */
+  /** CPU time (user + system, all threads) and memory, from /proc. */
   usage() {
-    return this.children.map(({ name, child }) => {
-      /** @param {string} file */
-      const read = (file) => fs.readFileSync(`/proc/${child.pid}/${file}`, 'utf8');
-      const stat = read('stat').split(') ')[1].split(' ');
-      /** @param {string} key */
-      const mib = (key) => Number(read('status').match(`${key}:\\s+(\\d+)`)?.[1]) / 1024;
-      const cpuMs = (Number(stat[11]) + Number(stat[12])) * MS_PER_TICK;
-      return { name, cpuMs, rssMiB: mib('VmRSS'), peakMiB: mib('VmHWM') };
-    });
+    /** @param {string} file */
+    const read = (file) => fs.readFileSync(`/proc/${this.child?.pid}/${file}`, 'utf8');
+    const stat = read('stat').split(') ')[1].split(' ');
+    /** @param {string} key */
+    const mib = (key) => Number(read('status').match(`${key}:\\s+(\\d+)`)?.[1]) / 1024;
+    const cpuMs = (Number(stat[11]) + Number(stat[12])) * MS_PER_TICK;
+    return { cpuMs, rssMiB: mib('VmRSS'), peakMiB: mib('VmHWM') };
   }
 }
 

@@ -38,7 +38,7 @@ class Rig {
   }
 
   /**
-   * @param {string} name
+   * @param {'signoff' | 'bolt'} name
    * @param {Map<string, Gate>} gates
    * @param {http.Server} standIn
    * @param {number} standInPort
@@ -58,7 +58,7 @@ class Rig {
       SLACK_BOT_TOKEN: 'xoxb-benchmark',
       SLACK_SIGNING_SECRET: SECRET,
     };
-    this.peer = new Peer(path.join(import.meta.dirname, '..', name), settings, path.join(this.dataDir, 'peer.log'));
+    this.peer = new Peer(name, settings, path.join(this.dataDir, 'peer.log'));
   }
 
   async stop() {

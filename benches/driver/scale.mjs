@@ -98,7 +98,7 @@ async function waiters() {
     for (let gate = queue.pop(); gate; gate = queue.pop()) await rig.approve(gate);
   });
   const answers = await Promise.all(waits);
-  const [{ peakMiB }] = rig.peer.usage();
+  const { peakMiB } = rig.peer.usage();
   await rig.stop();
   assertFaultless(batch);
   const told = answers.filter(({ answer }) => answer !== null && JSON.parse(answer).state === 'succeeded').length;
