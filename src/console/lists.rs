@@ -171,7 +171,7 @@ fn remark(gate: &Gate, now: Timestamp) -> String {
     if let Some(decision) = gate.state.decision() {
         return format!("{decision}{}", if gate.is_edited() { " with edits" } else { "" });
     }
-    let goes_ahead = gate.state.waiting().and_then(|waiting| waiting.window.as_ref()?.ends_at);
+    let goes_ahead = gate.state.window_ends_at();
     match (gate.status(), goes_ahead) {
         (_, Some(at)) => format!("goes ahead in {}", parts::time_left(at, now)),
         (Status::Pending, _) => {

@@ -177,7 +177,7 @@ impl Gate {
     pub fn due_at(&self) -> Option<Timestamp> {
         match &self.state {
             State::Pending(waiting) => {
-                let window_ends = waiting.window.as_ref().and_then(|window| window.ends_at);
+                let window_ends = self.state.window_ends_at();
                 let escalates = self.next_escalation().map(|step| step.at);
                 [Some(self.expires_at), waiting.owned_until, window_ends, escalates]
                     .into_iter()

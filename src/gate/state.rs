@@ -223,6 +223,15 @@ impl State {
         }
     }
 
+    pub fn window(&self) -> Option<&Window> {
+        self.waiting()?.window.as_ref()
+    }
+
+    /// When the gate goes ahead unless it is stopped, once its window has started.
+    pub fn window_ends_at(&self) -> Option<Timestamp> {
+        self.window()?.ends_at
+    }
+
     pub fn decision(&self) -> Option<&Decision> {
         match self {
             Self::Answered { decision, .. }

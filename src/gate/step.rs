@@ -285,7 +285,7 @@ impl Change {
         }
     }
 
-    fn window(&mut self) -> Option<&mut Window> {
+    fn window_mut(&mut self) -> Option<&mut Window> {
         self.waiting()?.window.as_mut()
     }
 

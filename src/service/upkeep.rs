@@ -29,7 +29,7 @@ impl Service {
     }
 
     async fn advance(&self, gate: Gate, listening_since: Option<Timestamp>) -> Result<()> {
-        if gate.state.waiting().is_none_or(|waiting| waiting.window.is_none()) {
+        if gate.state.window().is_none() {
             return self.apply(gate, || Command::Tick).await.map(drop);
         }
         let census = self.store.rejections_against(&gate, self.now().await?).await?;

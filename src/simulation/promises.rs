@@ -87,7 +87,7 @@ impl Picture {
             status: gate.status(),
             votes: gate.votes.clone(),
             requirements: gate.requirements.clone(),
-            goes_ahead_at: gate.state.waiting().and_then(|waiting| waiting.window.as_ref()?.ends_at),
+            goes_ahead_at: gate.state.window_ends_at(),
         }
     }
 }

@@ -132,9 +132,7 @@ pub fn verdict_labels(gate: &Gate) -> (&'static str, &'static str) {
     match gate.performer {
         Performer::Nobody if gate.questions.is_empty() => (label::YES, label::NO),
         Performer::Nobody => (label::ANSWER, label::DECLINE),
-        _ if gate.state.waiting().is_some_and(|waiting| waiting.window.is_some()) => {
-            (label::GO_NOW, label::STOP)
-        }
+        _ if gate.state.window().is_some() => (label::GO_NOW, label::STOP),
         _ => (label::APPROVE, label::REJECT),
     }
 }

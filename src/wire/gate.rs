@@ -116,7 +116,7 @@ impl From<&Gate> for GateView {
             attachments: gate.attachments.clone(),
             opened_at: gate.opened_at,
             expires_at: gate.expires_at,
-            releases_at: waiting.and_then(|waiting| waiting.window.as_ref()?.ends_at),
+            releases_at: gate.state.window_ends_at(),
             requirements: gate.requirements.clone(),
             reasons: gate.reasons.clone(),
             votes: gate.votes.clone(),

@@ -122,7 +122,7 @@ impl Change {
     }
 
     pub(super) fn attachment_posted(&mut self, name: &str) {
-        if let Some(window) = self.window() {
+        if let Some(window) = self.window_mut() {
             window.unposted.retain(|unposted| unposted != name);
         }
         self.start_window_once_shown();
@@ -135,7 +135,12 @@ impl Change {
 
     /// Silence is consent only to what could be read.
     fn start_window_once_shown(&mut self) {
-        if self.window().is_some_and(|window| window.ends_at.is_none() && window.unposted.is_empty()) {
+        if self
+            .gate
+            .state
+            .window()
+            .is_some_and(|window| window.ends_at.is_none() && window.unposted.is_empty())
+        {
             self.start_window(self.now);
         }
     }

@@ -82,7 +82,7 @@ impl Change {
     /// Starts the veto window at `from`, or gives it up if it would outlast the gate.
     pub(super) fn start_window(&mut self, from: Timestamp) {
         let (now, expires_at) = (self.now, self.gate.expires_at);
-        let Some(window) = self.window() else { return };
+        let Some(window) = self.window_mut() else { return };
         let ends_at = duration::after(from, window.length);
         if ends_at >= expires_at {
             return self.give_up_window("The window would outlast the gate.");
@@ -101,7 +101,7 @@ impl Change {
     ) {
         self.reconfigure(book);
         let now = self.now;
-        let window = self.window().cloned();
+        let window = self.gate.state.window().cloned();
         let Some(window) = window.filter(|window| window.ends_at.is_some_and(|end| end <= now)) else {
             return;
         };

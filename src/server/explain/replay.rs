@@ -174,7 +174,7 @@ enum Course {
 
 impl Course {
     fn of(gate: &Gate, events: &[Event]) -> Self {
-        let window = gate.state.waiting().and_then(|waiting| waiting.window.as_ref());
+        let window = gate.state.window();
         let of_window =
             |event: &&Event| matches!(event.r#type, EventType::WindowStarted | EventType::WindowStopped);
         let delayed_by =
