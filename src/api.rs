@@ -1,6 +1,7 @@
 //! The HTTP API. Handlers translate between JSON and the service, and decide nothing themselves.
 //! The OpenAPI document is generated from the same declarations that make the routes.
 
+mod attention;
 mod decisions;
 mod export;
 mod extract;
@@ -40,6 +41,9 @@ pub fn routes(service: Service) -> Router {
         .routes(routes!(decisions::hold))
         .routes(routes!(decisions::park))
         .routes(routes!(decisions::unpark))
+        .routes(routes!(decisions::extend))
+        .routes(routes!(decisions::break_glass))
+        .routes(routes!(decisions::review))
         .routes(routes!(decisions::claim))
         .routes(routes!(decisions::report))
         .routes(routes!(decisions::resolve))
@@ -48,6 +52,8 @@ pub fn routes(service: Service) -> Router {
         .routes(routes!(export::admin_events))
         .routes(routes!(kinds::me))
         .routes(routes!(kinds::sign_in_link))
+        .routes(routes!(attention::away, attention::go_away, attention::come_back))
+        .routes(routes!(attention::alerts))
         .routes(routes!(kinds::list))
         .routes(routes!(kinds::set_ttl, kinds::reset_ttl))
         .routes(routes!(subscriptions::subscribe, subscriptions::list))

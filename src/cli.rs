@@ -5,6 +5,7 @@
 
 mod ask;
 mod attachments;
+mod attention;
 mod decide;
 mod editor;
 mod exit;
@@ -54,6 +55,18 @@ pub enum Command {
     Reject(Remote<decide::Reject>),
     /// Answer a gate's questions
     Answer(Remote<decide::Answer>),
+    /// In an emergency, approve a gate alone; everyone is told, and someone else must review it
+    BreakGlass(Remote<decide::BreakGlass>),
+    /// Record that you have gone over someone's breaking of the glass
+    Review(Remote<attention::Review>),
+    /// Give people more time to decide a gate
+    Extend(Remote<attention::Extend>),
+    /// Stop being called on for a while
+    Away(Remote<attention::Away>),
+    /// Be called on again
+    Back(Remote<attention::Nothing>),
+    /// As an admin or an auditor, list what needs an operator
+    Alerts(Remote<attention::Nothing>),
     /// Take back a gate whose action has not started
     Withdraw(Remote<manage::Withdraw>),
     /// Stop a gate's reminders and escalation
@@ -94,6 +107,12 @@ impl Command {
             Self::Approve(command) => command.run(decide::Approve::run).await,
             Self::Reject(command) => command.run(decide::Reject::run).await,
             Self::Answer(command) => command.run(decide::Answer::run).await,
+            Self::BreakGlass(command) => command.run(decide::BreakGlass::run).await,
+            Self::Review(command) => command.run(attention::Review::run).await,
+            Self::Extend(command) => command.run(attention::Extend::run).await,
+            Self::Away(command) => command.run(attention::Away::run).await,
+            Self::Back(command) => command.run(attention::back).await,
+            Self::Alerts(command) => command.run(attention::alerts).await,
             Self::Withdraw(command) => command.run(manage::Withdraw::run).await,
             Self::Park(command) => command.run(manage::park).await,
             Self::Unpark(command) => command.run(manage::unpark).await,

@@ -31,10 +31,11 @@ pub use self::wait::{Progress, Waited, is_claimable};
 use crate::gate::{Actor, GateId};
 use crate::outbound;
 use crate::wire::{
-    AdminEventPage, AdminEventQuery, AnswerRequest, ApproveRequest, ClaimRequest, Claimed, ExportPage,
-    GatePage, GateView, Identity, KindList, KindView, ListQuery, OpenRequest, RejectRequest, ReportRequest,
-    ResolveRequest, SignInLink, SubscribeRequest, SubscriptionList, SubscriptionView, Timeline, TtlRequest,
-    UndoRequest, WithdrawRequest,
+    AdminEventPage, AdminEventQuery, AlertList, AnswerRequest, ApproveRequest, Away, AwayRequest,
+    BreakGlassRequest, ClaimRequest, Claimed, ExportPage, ExtendRequest, GatePage, GateView, Identity,
+    KindList, KindView, ListQuery, OpenRequest, RejectRequest, ReportRequest, ResolveRequest, ReviewRequest,
+    SignInLink, SubscribeRequest, SubscriptionList, SubscriptionView, Timeline, TtlRequest, UndoRequest,
+    WithdrawRequest,
 };
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
@@ -125,6 +126,19 @@ impl Client {
     pub async fn sign_in_link(&self) -> Result<SignInLink> {
         let link: SignInLink = self.persist(self.request(Method::POST, &["me", "sign-in-links"])).await?;
         Ok(SignInLink { url: Some(link.or_under(self.endpoint.base.as_str())), ..link })
+    }
+
+    /// With `None`, the person is back.
+    pub async fn set_away(&self, until: Option<String>) -> Result<Away> {
+        let request = match until {
+            Some(until) => self.request(Method::PUT, &["me", "away"]).json(&AwayRequest { until }),
+            None => self.request(Method::DELETE, &["me", "away"]),
+        };
+        self.persist(request).await
+    }
+
+    pub async fn alerts(&self) -> Result<AlertList> {
+        self.persist(self.get(&["alerts"])).await
     }
 
     pub async fn kinds(&self) -> Result<Vec<KindView>> {
@@ -242,6 +256,18 @@ impl Client {
 
     pub async fn set_parked(&self, id: &GateId, parked: bool) -> Result<GateView> {
         self.call(self.act(id, if parked { "park" } else { "unpark" }, &serde_json::Map::new())).await
+    }
+
+    pub async fn extend(&self, id: &GateId, by: Option<String>) -> Result<GateView> {
+        self.call(self.act(id, "extend", &ExtendRequest { by })).await
+    }
+
+    pub async fn break_glass(&self, id: &GateId, request: &BreakGlassRequest) -> Result<GateView> {
+        self.call(self.act(id, "break-glass", request)).await
+    }
+
+    pub async fn review(&self, id: &GateId, comment: Option<String>) -> Result<GateView> {
+        self.persist(self.act(id, "review", &ReviewRequest { comment })).await
     }
 
     /// Stops the gate's veto window, if it has one. The start of its id is enough.

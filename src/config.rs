@@ -9,12 +9,15 @@ mod calls;
 mod channel;
 mod confirm;
 mod document;
+mod doubts;
 mod file;
 mod hours;
 mod inputs;
 mod kinds;
 mod lookups;
+mod notifiers;
 mod people;
+mod rosters;
 mod rules;
 mod secrets;
 mod undo;
@@ -34,10 +37,14 @@ pub use self::document::ConfigError;
 use self::document::{Document, Fault, Key};
 use self::file::File;
 pub use self::kinds::TtlOrigin;
+pub use self::notifiers::Alerts;
 use self::people::People;
 pub use self::people::{Members, Role, is_slack_user_id};
+pub use self::rosters::Roster;
 pub use self::secrets::{SecretError, Secrets, secret_variable};
-use crate::gate::{self, Actor, Detail, Gate, Json, Kind, Object, Requirement, Rulebook, Ruling};
+use crate::gate::{
+    self, Actor, Detail, Fact, Gate, Json, Kind, Notifier, Object, Rate, Requirement, Rulebook, Ruling,
+};
 use crate::policy::{self, Mode, Rule};
 
 /// Far more than people could decide, so only a loop meets it.
@@ -52,6 +59,10 @@ pub struct Config {
     pub formulas: IndexMap<String, Formulas>,
     pub agents: IndexMap<String, Agent>,
     pub rules: Vec<Rule>,
+    pub rosters: IndexMap<String, Roster>,
+    pub notifiers: IndexMap<String, Notifier>,
+    /// Without it, admins are told directly.
+    pub alerts: Option<Alerts>,
     pub secrets: Secrets,
     /// The SHA-256 of the text.
     pub fingerprint: String,
@@ -82,20 +93,25 @@ impl Config {
         let mut config = Self::build(&document, folder).map_err(|fault| document.locate(fault))?;
         config.fingerprint = gate::sha256_hex(text);
         config.warnings =
-            kinds::doubts(&config).into_iter().map(|doubt| document.locate(doubt).to_string()).collect();
+            doubts::of(&config).into_iter().map(|doubt| document.locate(doubt).to_string()).collect();
         Ok(config)
     }
 
     fn build(document: &Document, folder: &Path) -> Result<Self, Fault> {
         let file: File = document.read()?;
-        let people = People::new(&file.people, &file.groups)?;
-        let (kinds, formulas) = kinds::build(&file, &people, Source { document, folder })?;
+        let people = People::new(&file)?;
+        let source = Source { document, folder };
+        let notifiers = notifiers::build(&file.notifiers, source)?;
+        let (kinds, formulas) = kinds::build(&file, &people, source)?;
         let agents = agents::build(&file.agents, &kinds, &people)?;
         Ok(Self {
             public_url: file.public_url.as_deref().map(public_url).transpose()?,
             retention: file.retention.map(|written| retention(written.0)).transpose()?,
             rules: rules::build(&file.rules, &kinds, &agents, &people)?,
             secrets: Secrets::new(&file.secrets, folder)?,
+            rosters: rosters::build(&file.rosters, source)?,
+            alerts: file.alerts.as_ref().map(|written| notifiers::alerts(written, &notifiers)).transpose()?,
+            notifiers,
             fingerprint: String::new(),
             warnings: Vec::new(),
             ttl_origins: kinds::ttl_origins(&file),
@@ -170,9 +186,35 @@ impl Config {
         agent.map_or(self.role(requester).max_pending, |agent| agent.max_pending).unwrap_or(MAX_PENDING)
     }
 
-    /// Who is on an approver list, as far as the file can tell.
-    pub fn members(&self, list: &[String], acts_for: Option<&Actor>) -> Members {
-        self.people.members(list, acts_for)
+    pub fn rate(&self, requester: &Actor) -> Option<Rate> {
+        self.agents.get(&requester.id).filter(|_| requester.is_agent())?.rate
+    }
+
+    /// Who is on an approver list, as far as the file and the gate can tell.
+    pub fn members(&self, list: &[String], gate: Option<&Gate>) -> Members {
+        self.people.members(list, gate)
+    }
+
+    /// The people whom a roster or a fact has named, and the addresses that only Slack could place.
+    pub fn named<'a>(&self, names: impl IntoIterator<Item = &'a String>) -> Members {
+        self.people.named(names)
+    }
+
+    /// Whom each of the gate's facts names, for those that are on a list that could come to decide it.
+    pub fn named_by_facts(&self, gate: &Gate, kind: &Kind) -> Vec<(String, Members)> {
+        let by_rules = self.requirements_of_rules(&kind.name).into_iter().flat_map(|need| need.approvers);
+        let listed = self.members(&kind.deciders().cloned().chain(by_rules).collect::<Vec<_>>(), None).facts;
+        let named = |fact: &Fact| {
+            let names: Vec<String> =
+                fact.value.read().or_else(|_| fact.value.read().map(|one| vec![one])).unwrap_or_default();
+            (fact.name.clone(), self.named(&names))
+        };
+        gate.facts.iter().filter(|fact| listed.contains(&fact.name)).map(named).collect()
+    }
+
+    /// Where the console's page of this name is, if `public_url` says.
+    pub fn console_url(&self, page: &str) -> Option<String> {
+        Some(format!("{}/console/{page}", self.public_url.as_ref()?.as_str().trim_end_matches('/')))
     }
 
     /// What every `wait` rule that selects this kind would add, whatever its condition.
@@ -190,9 +232,11 @@ impl Config {
         self.ttl_origins.get(kind).copied().unwrap_or(TtlOrigin::BuiltIn)
     }
 
-    /// The names of the secrets that effects and lookups use.
+    /// The names of the secrets that its calls use.
     pub fn secrets_in_use(&self) -> IndexSet<&str> {
-        self.kinds.values().flat_map(Kind::secrets).collect()
+        let rosters = self.rosters.values().flat_map(|roster| roster.call.secrets());
+        let notifiers = self.notifiers.values().flat_map(Notifier::secrets);
+        self.kinds.values().flat_map(Kind::secrets).chain(rosters).chain(notifiers).collect()
     }
 
     /// Reads every secret that is used, so that a missing one is found before an approval.
@@ -220,18 +264,16 @@ impl Rulebook for Config {
         }
     }
 
-    fn people_on(&self, list: &[String], acts_for: Option<&Actor>) -> Option<Vec<Actor>> {
-        self.members(list, acts_for).if_all_known()
+    fn people_on(&self, list: &[String], gate: &Gate) -> Option<Vec<Actor>> {
+        self.members(list, Some(gate)).if_all_known()
     }
 
-    fn spelt_out(&self, list: &[String], acts_for: Option<&Actor>) -> Vec<String> {
-        self.members(list, acts_for).into_list()
+    fn spelt_out(&self, list: &[String], gate: &Gate) -> Vec<String> {
+        self.members(list, Some(gate)).into_list()
     }
 
-    /// Someone without an entry goes by their Slack id, and has no name beside it.
     fn has_left(&self, person: &Actor) -> bool {
-        let had_an_entry = person.is_person() && (person.name != person.id || !is_slack_user_id(&person.id));
-        had_an_entry && !self.people().any(|listed| listed.is(person))
+        self.people.has_left(person)
     }
 
     fn admins(&self) -> Vec<Actor> {

@@ -6,11 +6,13 @@
 
 mod act;
 mod admin;
+mod away;
 mod charts;
 mod checked;
 mod controls;
 mod detail;
 mod diff;
+mod emergency;
 mod frame;
 mod grant;
 mod guard;
@@ -44,6 +46,7 @@ pub fn routes(service: Service) -> Router {
         .route("/console/history", get(lists::history))
         .route("/console/request", get(request::show).post(request::submit))
         .route("/console/admin", get(admin::show).post(admin::set_ttl))
+        .route("/console/away", get(away::show).post(away::submit))
         .route("/console/sign-in", get(session::offer).post(session::sign_in))
         .route("/console/sign-out", post(session::sign_out))
         .route("/console/console.css", style)

@@ -11,7 +11,7 @@ use tempfile::TempDir;
 use tokio::runtime::Runtime;
 
 use crate::config::Config;
-use crate::gate::{self, Actor, Caller, Census, Command, Gate, Roster, Via};
+use crate::gate::{self, Actor, Caller, Census, Command, Gate, Membership, Via};
 use crate::messages::StoredGate;
 use crate::policy::{Answer, Formula};
 use crate::service::Service;
@@ -44,9 +44,9 @@ fn slack_payload(body: &str) -> Option<()> {
     });
     let config = SERVER.service.config();
     let (gate, ballot) = slack_ui::fuzz::ballot(body, &GATES, &config)?;
-    let (caller, mut roster) = (&Caller::new(config.person("ana")?, Via::Slack), Roster::default());
-    roster.add(&caller.actor, None);
-    let decide = Command::Decide { caller, ballot: &ballot, roster: &roster, overriding: false };
+    let (caller, mut membership) = (&Caller::new(config.person("ana")?, Via::Slack), Membership::default());
+    membership.add(&caller.actor, None);
+    let decide = Command::Decide { caller, ballot: &ballot, membership: &membership, overriding: false };
     assert_sound(&stepped(gate, decide)?);
     Some(())
 }

@@ -1,10 +1,12 @@
 //! Lookups: calls that the admin vouches only read, and so are made as often as they are needed.
 //!
-//! They give a gate its [`facts`], and [`read_back`] what became of its action. Nothing that leaves here quotes
-//! an answer, except the values that the admin has named, and none of those holds a secret.
+//! They give a gate its [`facts`], [`read_back`] what became of its action, and ask [`rosters`] who is on call.
+//! Nothing that leaves here quotes an answer, except the values that the admin has named, and no fact or result
+//! holds a secret.
 
 mod facts;
 mod read_back;
+mod rosters;
 
 use std::collections::HashMap;
 use std::sync::{Arc, OnceLock};
@@ -16,10 +18,11 @@ use reqwest::StatusCode;
 use tokio::sync::Semaphore;
 use tokio::time::{Instant, timeout_at};
 
+pub use self::rosters::{Shift, Silence};
 use crate::call::{Attempt, Clients, Failure, JUDGED_LIMIT, Keep, Response, Revealed};
 use crate::config::Secrets;
 use crate::gate::action::{Call, CallTemplate};
-use crate::policy::Answer;
+use crate::policy::{Answer, Formula};
 
 /// Each kind has its own, so that a target that hangs holds up no other kind.
 const MOST_AT_ONCE_FOR_A_KIND: usize = 64;
@@ -29,7 +32,8 @@ pub struct Looker {
     /// Made at first need, which most commands and many installations never have.
     http: OnceLock<Result<Clients, String>>,
     turns: Mutex<HashMap<String, Arc<Semaphore>>>,
-    /// By kind, purpose and result.
+    rosters: rosters::Memories,
+    /// By kind or roster, purpose and result.
     pub counts: Family<[(&'static str, String); 3], Counter>,
 }
 
@@ -64,7 +68,9 @@ impl Trouble {
 impl From<Failure> for Trouble {
     fn from(Failure { summary, cause, output, .. }: Failure) -> Self {
         match output.bytes.len() {
-            JUDGED_LIMIT.. => Self::lasting("printed more than the limit of 1 MiB."),
+            JUDGED_LIMIT.. => {
+                Self::lasting(format!("printed more than the limit of {} MiB.", JUDGED_LIMIT >> 20))
+            }
             _ => Self::passing(format!("got no answer. {summary}: {cause}")),
         }
     }
@@ -134,13 +140,31 @@ impl Answered {
         Trouble { problem, may_pass: self.is_a_passing_fault() }
     }
 
+    fn but(&self, problem: &str) -> Trouble {
+        Trouble::lasting(format!("was answered with {}, but {problem}.", self.response.summary()))
+    }
+
+    /// Without a condition, any 2xx or an exit status of 0 is a success.
+    fn successful(&self, success_when: Option<&Formula>) -> Result<Answer, Trouble> {
+        if self.is_a_passing_fault() || (success_when.is_none() && !self.response.is_success()) {
+            return Err(self.refusal());
+        }
+        let answer = self.whole()?;
+        match success_when.map(|condition| condition.holds(&answer, None)) {
+            Some(Ok(false)) => Err(self.but("that does not meet success_when")),
+            Some(Err(why)) => Err(self.but(&format!("success_when cannot judge it: {why}"))),
+            Some(Ok(true)) | None => Ok(answer),
+        }
+    }
+
     fn whole(&self) -> Result<Answer, Trouble> {
         let (Response::Http { body, .. } | Response::Exit { output: body, .. }) = &self.response;
         let summary = self.response.summary();
         self.response.answer().ok_or_else(|| match body.bytes.len() {
-            JUDGED_LIMIT.. => {
-                Trouble::lasting(format!("was answered with {summary}, and more than the limit of 1 MiB."))
-            }
+            JUDGED_LIMIT.. => Trouble::lasting(format!(
+                "was answered with {summary}, and more than the limit of {} MiB.",
+                JUDGED_LIMIT >> 20
+            )),
             _ => Trouble::passing(format!("was answered with {summary}, but the answer broke off.")),
         })
     }

@@ -4,6 +4,7 @@
 //! They move in two ways, each of which makes an [`Update`]: they follow a change to the gate, and they hear
 //! [`News`] of what Slack did. All that the gate learns from them is whether people can see it.
 
+mod digest;
 mod job;
 mod news;
 mod plan;
@@ -16,10 +17,11 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
+pub use self::digest::{Digest, Topic};
 pub use self::job::Job;
 pub use self::news::News;
 pub use self::update::Update;
-use crate::gate::{Destination, Gate, Kind};
+use crate::gate::{Alert, Cause, Destination, Gate, Kind};
 
 /// A message in Slack; also the thread that it starts.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
@@ -27,6 +29,12 @@ use crate::gate::{Destination, Gate, Kind};
 pub struct MessageRef {
     pub channel: String,
     pub ts: String,
+}
+
+impl MessageRef {
+    pub fn url(&self) -> String {
+        format!("https://slack.com/archives/{:.30}/p{:.30}", self.channel, self.ts.replace('.', ""))
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -77,6 +85,9 @@ pub struct Messages {
     /// Destinations that have had their card.
     pub reached: Vec<Destination>,
     pub cards: Vec<Card>,
+    /// It was settled before a card was posted, and went into a list of such gates instead.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub is_listed: bool,
     /// The attachments that are in no card's thread yet.
     pub unposted: Vec<String>,
     /// Threads that were given the present outcome.
@@ -159,13 +170,23 @@ impl Messages {
         self.cards.iter().find(|card| card.thread() == *thread)
     }
 
+    pub fn card_in(&self, channel: &str) -> Option<&Card> {
+        self.cards.iter().find(|card| card.message.channel == channel)
+    }
+
     /// Even if another card's thread has the file: those who read this one have not been shown it.
     pub fn lacks(&self, attachment: &str) -> bool {
         self.caveats.missing_files.iter().any(|missing| missing.name == attachment)
     }
 
+    /// Those that a gate with these messages calls for.
+    fn alerts(&self, gate: &Gate) -> Vec<Alert> {
+        let refusal = self.refusals.first().filter(|_| gate.state.waiting().is_some());
+        gate.alerts().chain(refusal.map(|(_, why)| gate.alert(Cause::UndeliveredCard, why))).collect()
+    }
+
     pub fn state(&self) -> DeliveryState {
-        if !self.cards.is_empty() {
+        if !self.cards.is_empty() || self.is_listed {
             DeliveryState::Posted
         } else if self.error.is_some() || !self.refusals.is_empty() {
             DeliveryState::Failed

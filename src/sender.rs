@@ -11,6 +11,7 @@ mod errand;
 mod message;
 mod report;
 
+pub use self::errand::Miss;
 use self::report::Finding;
 pub use self::report::Report;
 use crate::call::{Attempt, Clients, Revealed};
@@ -48,7 +49,7 @@ impl Sender {
                 call::send(&self.http, call, results, attempt).await
             }
             Action::SlackMessage(action) => message::post(self.slack.as_ref(), action, attempt).await,
-            Action::Email(action) => email::send(action, &gate, attempt).await,
+            Action::Email(action) => email::send(action, gate.as_str(), attempt).await,
         };
         finding.scrubbed(secrets)
     }

@@ -25,7 +25,7 @@ use crate::sender::Sender;
 use crate::service::{Presence, Purpose, Service};
 use crate::slack_client::{Directory, SlackClient};
 use crate::slack_ui::{self, SlackUi};
-use crate::worker::{Outbox, Performer, Sweeper};
+use crate::worker::{Outbox, Performer, Sweeper, Watcher};
 use crate::{api, console, mcp, outbound};
 
 /// At shutdown, how long requests in progress get to end.
@@ -40,6 +40,7 @@ pub struct Server {
     presence: Presence,
     slack: Option<SlackUi>,
     sweeper: Sweeper,
+    watcher: Watcher,
     performer: Performer,
     outbox: Outbox,
     /// What takes in and performs work. Each ends once the service is stopping.
@@ -73,13 +74,15 @@ impl Server {
             // Before a socket is opened, or another node could take it for a stranger's.
             service.node.report(started_at, Some(started_at)).await?;
         }
+        let sender = Sender::new(api.clone())?;
         let mut server = Self {
-            url,
             config_path: options.config,
             last_reload_failed: Arc::default(),
             sweeper: Sweeper::new(service.clone(), api.clone(), started_at),
-            performer: Performer::new(service.clone(), Sender::new(api.clone())?),
-            outbox: Outbox::new(service.clone(), slack.clone())?,
+            watcher: Watcher::new(service.clone()),
+            performer: Performer::new(service.clone(), sender.clone()),
+            outbox: Outbox::new(service.clone(), slack.clone(), sender, &url)?,
+            url,
             tasks: JoinSet::new(),
             couriers: JoinSet::new(),
             stop_couriers: CancellationToken::new(),
@@ -105,6 +108,7 @@ impl Server {
             (self.sweeper.clone(), self.performer.clone(), self.outbox.clone());
         self.tasks.spawn(async { sweeper.run().await.context("the scheduler failed") });
         self.tasks.spawn(infallible(performer.run()));
+        self.tasks.spawn(infallible(self.watcher.clone().run()));
         self.couriers.spawn(infallible(outbox.run(self.stop_couriers.clone())));
 
         let (node, stop) = (self.service.node.clone(), self.stop_couriers.clone());
@@ -191,12 +195,20 @@ impl Server {
             if let Some(slack) = &self.slack {
                 slack.idle().await;
             }
-            if self.performer.is_idle().await? && self.service.deliveries.is_idle().await? {
-                return Ok(());
+            // The watch gives both of them work, and what they do gives it more.
+            if self.is_idle().await? {
+                self.watcher.watch().await?;
+                if self.is_idle().await? {
+                    return Ok(());
+                }
             }
             self.service.signals().jobs.notify_one();
             tokio::time::sleep(Duration::from_millis(2)).await;
         }
+    }
+
+    async fn is_idle(&self) -> anyhow::Result<bool> {
+        Ok(self.performer.is_idle().await? && self.service.deliveries.is_idle().await?)
     }
 
     /// Returns only if a task that should run until shutdown has ended, with the cause.

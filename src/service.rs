@@ -4,6 +4,8 @@
 //! and this is the one place that checks what that caller may see and do.
 
 mod access;
+mod alerting;
+mod answers;
 mod asking;
 mod audit;
 mod checks;
@@ -14,6 +16,7 @@ mod credentials;
 mod database;
 mod decide;
 mod deliveries;
+mod digests;
 mod error;
 mod grants;
 mod kinds;
@@ -22,29 +25,36 @@ mod node;
 mod offboarding;
 mod open;
 mod oversight;
+mod pages;
 mod people;
+mod queue;
 mod read;
 mod requests;
 mod sessions;
+mod staffing;
 mod subscriptions;
+mod turns;
 mod upkeep;
 mod veto;
 
 use std::ops::Deref;
 use std::sync::Arc;
 
-pub use self::asking::{Asking, Lookups, Party};
+pub use self::answers::Lookups;
+pub use self::asking::{Asking, Party};
 use self::context::Context;
 pub use self::credentials::PERSON_TOKEN_LIFE;
 pub use self::database::Inspection;
-pub use self::error::{Error, Result};
+pub use self::error::{Error, Result, Unchecked};
 pub use self::kinds::ttl_in_force;
 pub use self::list::Page;
 pub use self::oversight::{Record, Tally};
+pub use self::queue::Queue;
 pub use self::requests::Form;
+pub use self::staffing::Staff;
 pub use crate::store::{
-    Backlog, Carrier, Clock, DECISION_BANDS, FailedDelivery, Lease, Presence, Purpose, Setback, Task, Token,
-    back_up, is_postgres_url, move_to_postgres,
+    Backlog, Bulletin, Carrier, Clock, DECISION_BANDS, FailedDelivery, Lease, Presence, Purpose, Setback,
+    Task, Token, back_up, is_postgres_url, move_to_postgres,
 };
 
 /// Each group is a type of its own, so that a worker can be given only the one that it needs.
@@ -96,6 +106,12 @@ use_cases! {
     subscriptions: Subscriptions,
     /// The outbox's jobs, and the news of them.
     deliveries: Deliveries,
+    /// What notifiers have been sent.
+    pages: Pages,
+    /// Who is on call, and who is away.
+    staffing: Staffing,
+    /// What needs an operator.
+    alerting: Alerting,
     /// What signoff does by itself as time passes or the configuration changes.
     upkeep: Upkeep,
     /// This process's health, and its peers.

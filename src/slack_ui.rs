@@ -24,12 +24,14 @@ mod lead;
 pub mod manifest;
 mod payload;
 mod questions;
+mod queue;
 mod receipt;
 mod reply;
 mod request;
 mod scene;
 mod socket;
 mod submit;
+mod summaries;
 mod words;
 
 use std::sync::Arc;
@@ -108,7 +110,7 @@ impl SlackUi {
     fn observe(&self, event: Event) {
         match event {
             Event::AppHomeOpened { user, tab } if tab.as_deref() == Some("home") => {
-                self.draw_home(user, None)
+                self.draw_home(user, None, 0)
             }
             // The event may be late, or about another token. Trying ours sets the API client's health.
             Event::AccessRevoked => {
@@ -118,10 +120,10 @@ impl SlackUi {
         }
     }
 
-    fn draw_home(&self, user: String, notice: Option<String>) {
+    fn draw_home(&self, user: String, notice: Option<String>, offset: usize) {
         self.follow_up("draw Home", async move |slack| {
             let caller = slack.service.slack_caller(&user);
-            let view = match Home::load(&slack.service, &caller).await {
+            let view = match Home::load(&slack.service, &caller, offset).await {
                 Ok(home) => home.view(notice.as_deref(), &slack.service.config()),
                 Err(error) => home::unavailable(&notice.unwrap_or_else(|| explain(&error))),
             };

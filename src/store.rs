@@ -3,6 +3,8 @@
 //! The store holds no rules. It keeps what the step produced, all or nothing, if the gate is still
 //! at the version that was stepped; tells workers and waiters; and supplies the time.
 
+mod absences;
+mod alerts;
 mod announcement;
 mod audit;
 mod backlog;
@@ -11,6 +13,7 @@ mod clock;
 mod commit;
 mod connect;
 mod copy;
+mod digests;
 pub mod document;
 mod gates;
 mod grants;
@@ -18,6 +21,7 @@ mod listing;
 mod opening;
 mod outbox;
 mod oversight;
+mod pages;
 mod peers;
 mod presence;
 mod proofs;
@@ -28,9 +32,11 @@ mod set_aside;
 mod signals;
 mod sql;
 mod subscriptions;
+mod task;
 mod tokens;
 mod transaction;
 mod ttls;
+mod turns;
 mod writer;
 
 use std::sync::Arc;
@@ -40,6 +46,8 @@ use jiff::Timestamp;
 use sqlx::PgPool;
 use tokio::sync::Semaphore;
 
+pub use self::absences::Absence;
+pub use self::alerts::Bulletin;
 pub use self::backlog::Backlog;
 pub use self::batch::{BATCH_BYTES, Batch, Found, fitting};
 pub use self::clock::Clock;
@@ -48,7 +56,7 @@ pub use self::connect::is_postgres_url;
 pub use self::copy::{back_up, move_to_postgres};
 pub use self::listing::{Filter, Scope, Stage};
 pub use self::opening::{Idempotency, Opened, Opening};
-pub use self::outbox::{Carrier, Lease, Setback, Task};
+pub use self::outbox::{Lease, Setback};
 pub use self::oversight::{Count, DECISION_BANDS, FailedDelivery, Fate};
 pub use self::peers::Peer;
 pub use self::presence::Presence;
@@ -57,6 +65,7 @@ pub use self::set_aside::SetAside;
 pub use self::signals::{Signals, Watch};
 use self::sql::sql;
 pub use self::subscriptions::Subscription;
+pub use self::task::{Carrier, Task};
 pub use self::tokens::{Purpose, Token};
 use self::writer::Writer;
 use crate::gate::GateId;

@@ -7,8 +7,8 @@ use super::extract::{Body, OnGate};
 use super::gates::{GateReply, reply};
 use crate::gate::{Ballot, Shown};
 use crate::wire::{
-    AnswerRequest, ApproveRequest, ClaimRequest, Claimed, GateView, RejectRequest, ReportRequest,
-    ResolveRequest, UndoRequest, WithdrawRequest,
+    AnswerRequest, ApproveRequest, BreakGlassRequest, ClaimRequest, Claimed, ExtendRequest, GateView,
+    RejectRequest, ReportRequest, ResolveRequest, ReviewRequest, UndoRequest, WithdrawRequest,
 };
 
 /// Approve, with or without edits
@@ -75,6 +75,34 @@ pub async fn park(OnGate(service, caller, id): OnGate) -> GateReply {
     responses((status = 200, description = "The gate", body = GateView)))]
 pub async fn unpark(OnGate(service, caller, id): OnGate) -> GateReply {
     let changed = service.decisions.park(&caller, &id, false).await;
+    reply(&service, &caller, changed).await
+}
+
+/// Give people more time to decide, as an approver
+#[utoipa::path(post, path = "/v1/gates/{id}/extend", params(("id" = String, Path)), request_body = Option<ExtendRequest>,
+    responses((status = 200, description = "The gate", body = GateView)))]
+pub async fn extend(OnGate(service, caller, id): OnGate, Body(request): Body<ExtendRequest>) -> GateReply {
+    let changed = service.decisions.extend(&caller, &id, request.by.as_deref()).await;
+    reply(&service, &caller, changed).await
+}
+
+/// Approve alone in an emergency, as one of the kind's `break_glass`
+#[utoipa::path(post, path = "/v1/gates/{id}/break-glass", params(("id" = String, Path)), request_body = BreakGlassRequest,
+    responses((status = 200, description = "The gate", body = GateView)))]
+pub async fn break_glass(
+    OnGate(service, caller, id): OnGate,
+    Body(request): Body<BreakGlassRequest>,
+) -> GateReply {
+    let ballot = Ballot::BreakGlass { shown: Shown::Digest(request.digest), reason: request.reason };
+    let changed = service.decisions.decide(&caller, &id, ballot, false).await;
+    reply(&service, &caller, changed).await
+}
+
+/// Review the breaking of a gate's glass, as an approver who took no part
+#[utoipa::path(post, path = "/v1/gates/{id}/review", params(("id" = String, Path)), request_body = Option<ReviewRequest>,
+    responses((status = 200, description = "The gate", body = GateView)))]
+pub async fn review(OnGate(service, caller, id): OnGate, Body(request): Body<ReviewRequest>) -> GateReply {
+    let changed = service.decisions.review_emergency(&caller, &id, request.comment.as_deref()).await;
     reply(&service, &caller, changed).await
 }
 

@@ -17,11 +17,13 @@ pub struct Failure {
     detail: String,
     gate: Option<Box<GateView>>,
     state: Option<Status>,
+    /// In seconds.
+    retry_after: Option<u64>,
 }
 
 impl Failure {
     fn new(status: StatusCode, code: &'static str, detail: impl Into<String>) -> Self {
-        Self { status, code, detail: detail.into(), gate: None, state: None }
+        Self { status, code, detail: detail.into(), gate: None, state: None, retry_after: None }
     }
 
     pub fn bad_request(detail: impl Into<String>) -> Self {
@@ -49,8 +51,12 @@ impl From<Error> for Failure {
             tracing::error!(error = error.for_the_log(), "a request failed");
         }
         let mut failure = Self::new(status, error.code(), error.to_string());
-        if let Error::Refused { refusal: Refusal::Duplicate(repeat), .. } = &error {
-            failure.state = Some(repeat.state);
+        match &error {
+            Error::Refused { refusal: Refusal::Duplicate(repeat), .. } => failure.state = Some(repeat.state),
+            Error::Refused { refusal: Refusal::RateLimited { retry_after, .. }, .. } => {
+                failure.retry_after = Some(retry_after.as_secs());
+            }
+            _ => {}
         }
         match error {
             Error::Refused { gate: Some(gate), .. } if status == StatusCode::CONFLICT => {
@@ -63,11 +69,12 @@ impl From<Error> for Failure {
 
 impl IntoResponse for Failure {
     fn into_response(self) -> Response {
-        let Self { status, code, detail, gate, state } = self;
+        let Self { status, code, detail, gate, state, retry_after } = self;
+        let retry_after = retry_after.map(|seconds| [(header::RETRY_AFTER, seconds)]);
         let problem = Problem { gate, state, ..Problem::new(status, code, detail) };
         let challenge =
             (status == StatusCode::UNAUTHORIZED).then_some([(header::WWW_AUTHENTICATE, "Bearer")]);
-        (status, [(header::CONTENT_TYPE, MEDIA_TYPE)], challenge, Json(problem)).into_response()
+        (status, [(header::CONTENT_TYPE, MEDIA_TYPE)], challenge, retry_after, Json(problem)).into_response()
     }
 }
 

@@ -1,4 +1,4 @@
-//! `approve`, `reject` and `answer`. An approval quotes the digest of what was shown, so a gate
+//! `approve`, `break-glass`, `reject` and `answer`. An approval quotes the digest of what was shown, so a gate
 //! that changes while its approver reads is refused.
 
 use anyhow::{Result, ensure};
@@ -10,7 +10,7 @@ use super::screen::{confirm, show};
 use super::{Exit, Named, Screen, view};
 use crate::client::Client;
 use crate::gate::{Input, InputChange, Status};
-use crate::wire::{AnswerRequest, ApproveRequest, GateView, RejectRequest};
+use crate::wire::{AnswerRequest, ApproveRequest, BreakGlassRequest, GateView, RejectRequest};
 
 #[derive(Args)]
 pub struct Deciding {
@@ -78,6 +78,31 @@ impl Approve {
             show(&format!("{}\n\n", view::quoted("Action, as edited", action)));
         }
         screen.gate(&decided)
+    }
+}
+
+#[derive(Args)]
+pub struct BreakGlass {
+    #[command(flatten)]
+    gate: Named,
+    /// What the emergency is
+    #[arg(long, allow_hyphen_values = true, short = 'm')]
+    reason: String,
+    /// Do not ask first
+    #[arg(long, short)]
+    yes: bool,
+}
+
+impl BreakGlass {
+    pub async fn run(self, client: &Client, screen: Screen) -> Result<Exit> {
+        let gate = client.gate(&self.gate.find(client).await?).await?;
+        if gate.state == Status::Pending {
+            show(&format!("{}\n\n", view::gate(&gate)));
+            let question = "Approve this alone? Everyone is told, and someone else must review it.";
+            ensure!(self.yes || confirm(question)?, "Nothing was approved. In a script, use --yes.");
+        }
+        let request = BreakGlassRequest { digest: gate.digest, reason: self.reason };
+        screen.gate(&client.break_glass(&gate.id, &request).await?)
     }
 }
 

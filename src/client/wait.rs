@@ -31,9 +31,9 @@ pub struct Waited {
     pub timed_out: bool,
 }
 
-/// Whether the gate is approved, and its requester's to perform.
+/// Whether the gate is approved, and its requester's to perform now.
 pub fn is_claimable(gate: &GateView) -> bool {
-    gate.state == Status::Approved && gate.performer == Performer::Requester
+    gate.state == Status::Approved && gate.performer == Performer::Requester && gate.queued.is_none()
 }
 
 impl Client {

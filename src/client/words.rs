@@ -33,6 +33,10 @@ pub fn standing(gate: &GateView) -> String {
         let edits = if gate.edited { " with edits" } else { "" };
         sentences.push(with_reason(format!("{decision}{edits}"), decision.comment.as_deref()));
     }
+    sentences.extend(gate.emergency.iter().map(|emergency| match &emergency.review {
+        Some(review) => format!("{} broke the glass, and {} has reviewed that", emergency.by, review.by),
+        None => format!("{} broke the glass, and nobody has reviewed that yet", emergency.by),
+    }));
     if let Some(withdrawal) = &gate.withdrawal {
         sentences.push(with_reason(format!("Withdrawn by {}", withdrawal.by), withdrawal.reason.as_deref()));
     }
@@ -45,6 +49,9 @@ pub fn standing(gate: &GateView) -> String {
     match gate.state {
         Status::Pending => sentences.extend(waiting(gate)),
         Status::Expired => sentences.push("It expired with no decision".into()),
+        Status::Approved if let Some(queued) = &gate.queued => {
+            sentences.extend([format!("It is queued until {}", time(queued.until)), queued.reason.clone()]);
+        }
         Status::Approved => {
             let trouble = gate.checking.as_ref().and_then(|checking| checking.error.as_deref());
             sentences.push(with_reason("It is not yet performed".into(), trouble));

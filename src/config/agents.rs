@@ -8,8 +8,8 @@ use url::Origin;
 use super::channel::channel;
 use super::document::{Fault, Key};
 use super::people::People;
-use super::{check_name, defined, file, web_url};
-use crate::gate::Kind;
+use super::{check_name, defined, file, rules, web_url};
+use crate::gate::{Kind, Rate};
 
 #[derive(Clone, Debug)]
 pub struct Agent {
@@ -19,6 +19,7 @@ pub struct Agent {
     /// A reference to a person, known to resolve.
     pub acts_for: Option<String>,
     pub max_pending: Option<usize>,
+    pub rate: Option<Rate>,
     pub webhook_origins: Vec<Origin>,
 }
 
@@ -40,6 +41,7 @@ pub fn build(
             channels: key.field("channels").each(&agent.channels, |written, key| channel(written, key))?,
             acts_for: agent.acts_for.clone(),
             max_pending: agent.max_pending.map(NonZeroUsize::get),
+            rate: agent.rate.as_ref().map(|rate| rules::rate(rate, "rate", &key)).transpose()?,
             webhook_origins: key
                 .field("webhook_origins")
                 .each(&agent.webhook_origins, |written, key| origin(written, key))?,

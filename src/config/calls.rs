@@ -6,8 +6,8 @@ use indexmap::IndexMap;
 
 use super::check_name;
 use super::document::{Document, Fault, Key};
-use super::file::{EffectHeading, Heading};
-use crate::gate::action::{CallTemplate, CallType, Effect, Scope, Usage};
+use super::file::Heading;
+use crate::gate::action::{CallTemplate, CallType, Effect, EffectType, Scope, Usage};
 use crate::policy::Formula;
 
 /// Of a kind's facts, and of its results: all of them go on its card.
@@ -41,16 +41,19 @@ pub struct Source<'a> {
 }
 
 impl Source<'_> {
-    pub fn effect(&self, heading: &EffectHeading, scope: &Scope, key: &Key) -> Result<Effect, Fault> {
-        let mut effect = self.document.read_under(heading, key, |rest| Effect::read(heading.r#type, rest))?;
+    pub fn effect(
+        &self,
+        heading: &impl Heading,
+        r#type: EffectType,
+        scope: &Scope,
+        key: &Key,
+    ) -> Result<Effect, Fault> {
+        let mut effect = self.document.read_under(heading, key, |rest| Effect::read(r#type, rest))?;
         effect.check(scope).map_err(|bad| key.has(&bad))?;
         match &mut effect {
             Effect::Call(call) => {
                 success_when(call, key)?;
                 self.place(call);
-            }
-            _ if !heading.results.is_empty() => {
-                return Err(key.field("results").fault("is only for the types http and command"));
             }
             Effect::Email(email) => self.resolve(&mut email.ca_file),
             Effect::SlackMessage(_) => {}

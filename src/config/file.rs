@@ -19,6 +19,9 @@ pub struct File {
     pub defaults: Kind,
     pub people: IndexMap<String, Person>,
     pub groups: IndexMap<String, Vec<String>>,
+    pub rosters: IndexMap<String, RosterHeading>,
+    pub notifiers: IndexMap<String, NotifierHeading>,
+    pub alerts: Option<Alerts>,
     pub secrets: IndexMap<String, Secret>,
     pub agents: IndexMap<String, Agent>,
     pub hours: IndexMap<String, Hours>,
@@ -56,7 +59,15 @@ pub struct Agent {
     pub channels: Vec<String>,
     pub acts_for: Option<String>,
     pub max_pending: Option<NonZeroUsize>,
+    pub rate: Option<String>,
     pub webhook_origins: Vec<String>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Alerts {
+    pub channel: Option<String>,
+    pub notify: Vec<String>,
 }
 
 #[derive(Deserialize)]
@@ -66,6 +77,8 @@ pub struct Hours {
     pub days: Option<Vec<String>>,
     pub from: String,
     pub to: String,
+    #[serde(default)]
+    pub closed: Vec<String>,
 }
 
 /// A kind, or `[defaults]`.
@@ -86,6 +99,8 @@ pub struct Kind {
     pub quorum: Option<NonZeroUsize>,
     pub requesters: Option<Vec<String>>,
     pub self_approval: Option<bool>,
+    pub break_glass: Option<Vec<String>>,
+    pub concurrency: Option<NonZeroUsize>,
     pub via: Option<Vec<Via>>,
     pub channel: Option<String>,
     pub ttl: Option<Length>,
@@ -125,6 +140,44 @@ pub struct UndoHeading {
 
 impl Heading for UndoHeading {
     const KEYS: &[&str] = &["type", "after"];
+}
+
+#[derive(Deserialize)]
+pub struct RosterHeading {
+    pub r#type: CallType,
+    pub members: String,
+    pub cache: Option<Length>,
+}
+
+impl Heading for RosterHeading {
+    const KEYS: &[&str] = &["type", "members", "cache"];
+}
+
+#[derive(Clone, Copy, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum NotifierType {
+    Http,
+    Command,
+    Email,
+}
+
+#[derive(Deserialize)]
+pub struct NotifierHeading {
+    pub r#type: NotifierType,
+    pub resolve: Option<ResolveHeading>,
+}
+
+impl Heading for NotifierHeading {
+    const KEYS: &[&str] = &["type", "resolve"];
+}
+
+#[derive(Deserialize)]
+pub struct ResolveHeading {
+    pub r#type: NotifierType,
+}
+
+impl Heading for ResolveHeading {
+    const KEYS: &[&str] = &["type"];
 }
 
 #[derive(Deserialize)]
@@ -185,9 +238,13 @@ pub struct Once {
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields, expecting = r#"a table, such as { after = "30m", to = ["leads"] }"#)]
 pub struct Step {
+    #[serde(deserialize_with = "length_or_zero")]
     pub after: Length,
+    pub every: Option<Length>,
     #[serde(default)]
     pub to: Vec<String>,
+    #[serde(default)]
+    pub notify: Vec<String>,
     pub channel: Option<String>,
 }
 
@@ -221,11 +278,15 @@ pub struct Length(pub Duration);
 
 impl<'de> Deserialize<'de> for Length {
     fn deserialize<D: Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
-        from.deserialize_str(LengthVisitor)
+        from.deserialize_str(LengthVisitor(duration::parse))
     }
 }
 
-struct LengthVisitor;
+fn length_or_zero<'de, D: Deserializer<'de>>(from: D) -> Result<Length, D::Error> {
+    from.deserialize_str(LengthVisitor(duration::parse_or_zero))
+}
+
+struct LengthVisitor(fn(&str) -> Result<Duration, String>);
 
 impl de::Visitor<'_> for LengthVisitor {
     type Value = Length;
@@ -235,6 +296,6 @@ impl de::Visitor<'_> for LengthVisitor {
     }
 
     fn visit_str<E: de::Error>(self, text: &str) -> Result<Length, E> {
-        duration::parse(text).map(Length).map_err(E::custom)
+        self.0(text).map(Length).map_err(E::custom)
     }
 }

@@ -1,6 +1,6 @@
 //! `[hours]`: named working weeks.
 
-use jiff::civil::{Time, Weekday};
+use jiff::civil::{Date, Time, Weekday};
 use jiff::tz::{self, TimeZone};
 
 use super::document::{Fault, Key};
@@ -17,7 +17,13 @@ pub fn build(written: &file::Hours, key: &Key) -> Result<Hours, Fault> {
     };
     let zone = zone(&written.zone, &key.field("zone"))?;
     let (from, to) = (time(&written.from, &key.field("from"))?, time(&written.to, &key.field("to"))?);
-    Ok(Hours { zone, days, from, to })
+    let closed = key.field("closed").each(&written.closed, |written, key| date(written, key))?;
+    Ok(Hours { zone, days, from, to, closed })
+}
+
+fn date(written: &str, key: &Key) -> Result<Date, Fault> {
+    Date::strptime("%Y-%m-%d", written.trim())
+        .map_err(|_| key.fault(format!("{written:?} is not a date; write it like 2027-12-25")))
 }
 
 fn zone(written: &str, key: &Key) -> Result<TimeZone, Fault> {

@@ -9,11 +9,11 @@ use super::calls::{self, Formulas, Source};
 use super::channel::destination;
 use super::document::{Fault, Key};
 use super::file::{self, File, Length};
-use super::people::{People, is_slack_user_id};
-use super::{Config, check_name, confirm, defined, hours, inputs, lookups, undo, wording};
-use crate::gate::action::Scope;
-use crate::gate::{EscalationStep, Hours, Inputs, Kind, Performer, Rulebook, duration, repeat};
-use crate::policy::{Formula, Rule};
+use super::people::People;
+use super::{check_name, confirm, defined, hours, inputs, lookups, notifiers, undo, wording};
+use crate::gate::action::{Effect, Scope};
+use crate::gate::{EscalationStep, Hours, Inputs, Kind, Performer, repeat};
+use crate::policy::Formula;
 
 type ByName<T> = IndexMap<String, T>;
 
@@ -102,7 +102,10 @@ impl Builder<'_> {
             }
             let key = key.field("effect");
             let scope = Scope { due_at: written.undo.is_some(), ..kind.scope() };
-            kind.effect = Some(self.source.effect(heading, &scope, &key)?);
+            kind.effect = Some(self.source.effect(heading, heading.r#type, &scope, &key)?);
+            if !heading.results.is_empty() && !matches!(kind.effect, Some(Effect::Call(_))) {
+                return Err(key.field("results").fault("is only for the types http and command"));
+            }
             formulas.results = calls::results(&heading.results, &key.field("results"), Formula::compile)?;
             kind.performer = Performer::Server;
         } else if kind.performer == Performer::Server {
@@ -115,6 +118,13 @@ impl Builder<'_> {
                 return Err(key.field("owners").fault(problem));
             }
             kind.owners.clear();
+        } else {
+            let breaks_glass = written.break_glass.as_ref().is_some_and(|list| !list.is_empty());
+            let own = [("break_glass", breaks_glass), ("concurrency", written.concurrency.is_some())];
+            if let Some((setting, _)) = own.into_iter().find(|(_, is_set)| *is_set) {
+                return Err(key.field(setting).fault("is only for actions, and this kind is a question"));
+            }
+            (kind.break_glass, kind.concurrency) = (Vec::new(), None);
         }
         if let Some(heading) = &written.undo {
             kind.undo = Some(undo::build(heading, &kind, &key.field("undo"), self.source, &formulas)?);
@@ -132,11 +142,21 @@ impl Builder<'_> {
             }
             kind.once = Some(wording::once(once, &kind, self.people, &key.field("once"))?);
         }
+        self.check_facts_on_lists(&kind, &key)?;
         Ok((kind, formulas))
+    }
+
+    fn check_facts_on_lists(&self, kind: &Kind, key: &Key) -> Result<(), Fault> {
+        let own = [("approvers", &kind.approvers), ("break_glass", &kind.break_glass)].into_iter();
+        let steps = kind.escalate.iter().map(|step| ("escalate", &step.to));
+        let mut lists = own.chain(steps).chain(kind.once.iter().map(|once| ("once", &once.unless)));
+        lists.try_for_each(|(setting, list)| self.people.check_facts(list, kind, &key.field(setting)))
     }
 
     fn overlay(&self, base: Kind, written: &file::Kind, key: &Key) -> Result<Kind, Fault> {
         self.people.check_list(written.approvers.as_deref().unwrap_or_default(), &key.field("approvers"))?;
+        self.people
+            .check_list(written.break_glass.as_deref().unwrap_or_default(), &key.field("break_glass"))?;
         self.check_requesters(written.requesters.as_deref().unwrap_or_default(), &key.field("requesters"))?;
         key.field("owners").each(written.owners.as_deref().unwrap_or_default(), |owner, key| {
             defined(owner, "agents", &self.file.agents, key)
@@ -157,6 +177,8 @@ impl Builder<'_> {
             quorum: written.quorum.map_or(base.quorum, NonZeroUsize::get),
             requesters: written.requesters.clone().or(base.requesters),
             self_approval: written.self_approval.unwrap_or(base.self_approval),
+            break_glass: written.break_glass.clone().unwrap_or(base.break_glass),
+            concurrency: written.concurrency.map(NonZeroUsize::get).or(base.concurrency),
             via: written.via.clone().unwrap_or(base.via),
             channel: channel.transpose()?.or(base.channel),
             ttl: length(written.ttl).unwrap_or(base.ttl),
@@ -181,6 +203,11 @@ impl Builder<'_> {
         if self.people.includes_acts_for(list) {
             return Err(key.fault("cannot hold acts_for, which stands for nobody when a person asks"));
         }
+        if let Some(fact) = self.people.members(list, None).facts.first() {
+            return Err(
+                key.fault(format!("cannot hold fact.{fact}: facts are looked up only for those who may ask"))
+            );
+        }
         self.people.check_list(list, key)
     }
 
@@ -191,66 +218,16 @@ impl Builder<'_> {
         key.each(written, |step, key| {
             self.people.check_list(&step.to, &key.field("to"))?;
             let channel = step.channel.as_ref().map(|channel| destination(channel, &key.field("channel")));
-            Ok(EscalationStep { after: step.after.0, to: step.to.clone(), channel: channel.transpose()? })
+            if step.every.is_some_and(|every| every.0.as_secs() == 0) {
+                return Err(key.field("every").fault("must be 1s or more"));
+            }
+            Ok(EscalationStep {
+                after: step.after.0,
+                to: step.to.clone(),
+                notify: notifiers::names(&step.notify, &self.file.notifiers, &key.field("notify"))?,
+                every: step.every.map(|every| every.0),
+                channel: channel.transpose()?,
+            })
         })
     }
-}
-
-/// A file in which nobody has a Slack id may be for a server without Slack.
-fn has_an_admin_to_tell(config: &Config) -> bool {
-    let names_slack = config.people().any(|person| is_slack_user_id(&person.id));
-    config.admins().iter().any(|admin| !names_slack || is_slack_user_id(&admin.id))
-}
-
-/// Settings that are allowed but will not do what they seem to.
-pub fn doubts(config: &Config) -> Vec<Fault> {
-    let mut doubts = Vec::new();
-    for kind in config.kinds.values() {
-        let key = Key::of("kinds").field(&kind.name);
-        let longest = kind.ttl.max(kind.max_ttl.unwrap_or_default());
-        if let Some(step) = kind.escalate.iter().find(|step| step.after >= longest) {
-            let (after, ttl) = (duration::format(step.after), duration::format(longest));
-            let problem = format!("the step after {after} never fires: the gate expires after {ttl}");
-            doubts.push(key.field("escalate").fault(problem));
-        }
-        if kind.max_ttl.is_some_and(|most| most < kind.ttl) {
-            doubts.push(key.field("max_ttl").fault("is below ttl, which a request always gets"));
-        }
-        let spares_people =
-            |rule: &&Rule| rule.mode.spares() && rule.agents.is_empty() && rule.selects_kind(&kind.name);
-        if let Some(rule) = config.rules.iter().find(spares_people).filter(|_| kind.requesters.is_none()) {
-            doubts.push(key.fault(format!(
-                "has no requesters, so any member of the workspace may open it, and the rule {} lets through \
-                 what its approvers and those in [people] ask for, auditors aside; list who may ask in \
-                 requesters, or give the rule agents",
-                rule.name
-            )));
-        }
-        if let Some(detail) = kind.details_needed().next() {
-            let agents = config.agents.iter().filter(|(_, agent)| agent.kinds.contains(&kind.name));
-            for (name, _) in agents.filter(|(_, agent)| agent.acts_for.is_none()) {
-                let problem = format!(
-                    "uses requester.{detail}, so {name} cannot open it; set acts_for in [agents.{name}]"
-                );
-                doubts.push(key.fault(problem));
-            }
-        }
-        if kind.undo.is_some() && !has_an_admin_to_tell(config) {
-            let problem = "has no admin to tell if it fails; give admin = true to someone who has a slack id";
-            doubts.push(key.field("undo").fault(problem));
-        }
-        if !config.people.includes_acts_for(&kind.approvers) {
-            continue;
-        }
-        if !kind.self_approval && kind.performer != Performer::Nobody {
-            let problem = "the person whom an agent acts for may approve only with self_approval = true";
-            doubts.push(key.field("approvers").fault(problem));
-        }
-        let unpinned = config.agents.iter().filter(|(_, agent)| agent.acts_for.is_none());
-        for (name, _) in unpinned.filter(|(_, agent)| agent.kinds.contains(&kind.name)) {
-            let problem = format!("acts_for stands for nobody when {name} asks; set it in [agents.{name}]");
-            doubts.push(key.field("approvers").fault(problem));
-        }
-    }
-    doubts
 }

@@ -7,10 +7,11 @@ use indexmap::IndexMap;
 
 use super::document::{Fault, Key};
 use super::file;
-use crate::gate::{Actor, spelling};
+use crate::gate::{Actor, Gate, Kind, Reach, spelling};
 
 const ANYONE: &str = "anyone";
 const ACTS_FOR: &str = "acts_for";
+const FACT: &str = "fact.";
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Role {
@@ -27,20 +28,24 @@ pub struct Members {
     pub user_groups: Vec<String>,
     /// Addresses that are not in `[people]`, for Slack to resolve.
     pub emails: Vec<String>,
+    pub rosters: Vec<String>,
+    /// The facts on the list. Their people are among `people`, if the list is a gate's.
+    pub facts: Vec<String>,
     pub anyone: bool,
 }
 
 impl Members {
-    /// The people, unless only Slack knows some of them.
+    /// The people, unless some must be looked up.
     pub fn if_all_known(self) -> Option<Vec<Actor>> {
-        (self.user_groups.is_empty() && self.emails.is_empty() && !self.anyone).then_some(self.people)
+        let is_all = self.user_groups.is_empty() && self.emails.is_empty() && self.rosters.is_empty();
+        (is_all && !self.anyone).then_some(self.people)
     }
 
     /// As a list that stands for the same people, and names no group of the file's.
     pub fn into_list(self) -> Vec<String> {
         let people = self.people.into_iter().map(|person| person.id);
         let anyone = self.anyone.then(|| ANYONE.to_owned());
-        people.chain(self.user_groups).chain(self.emails).chain(anyone).collect()
+        people.chain(self.user_groups).chain(self.emails).chain(self.rosters).chain(anyone).collect()
     }
 }
 
@@ -78,6 +83,8 @@ enum Entry<'a> {
     Group(&'a [String]),
     UserGroup(String),
     Email(String),
+    Roster(String),
+    Fact(String),
 }
 
 #[derive(Clone, Debug, Default)]
@@ -89,16 +96,19 @@ pub struct People {
     emails: HashMap<String, String>,
     /// By name in lower case.
     groups: IndexMap<String, Vec<String>>,
+    /// Likewise.
+    rosters: Vec<String>,
 }
 
 impl People {
-    pub fn new(
-        people: &IndexMap<String, file::Person>,
-        groups: &IndexMap<String, Vec<String>>,
-    ) -> Result<Self, Fault> {
+    pub fn new(file::File { people, groups, rosters, .. }: &file::File) -> Result<Self, Fault> {
         let mut all = Self::default();
         for (name, person) in people {
             all.add_person(name, person, &Key::of("people").field(name))?;
+        }
+        for name in rosters.keys() {
+            all.check_free(name, &Key::of("rosters").field(name))?;
+            all.rosters.push(folded(name));
         }
         let key_of = |group: &str| Key::of("groups").field(group);
         for (name, members) in groups {
@@ -151,6 +161,8 @@ impl People {
             format!("already stands for {holder} in [people]; a name, id or alias can mean only one person")
         } else if self.groups.contains_key(&folded(name)) {
             "is already a group; letter case does not tell names apart".to_owned()
+        } else if self.rosters.contains(&folded(name)) {
+            "is already a roster".to_owned()
         } else {
             return Ok(());
         };
@@ -193,9 +205,11 @@ impl People {
             ANYONE => Some(Entry::Anyone),
             ACTS_FOR => Some(Entry::ActsFor),
             _ => (self.groups.get(&name).map(|members| Entry::Group(members)))
+                .or_else(|| self.rosters.contains(&name).then(|| Entry::Roster(name.clone())))
                 .or_else(|| self.find(written).map(Entry::Person))
                 .or_else(|| slack_id(written.trim(), &['S']).map(Entry::UserGroup))
-                .or_else(|| is_email(&name).then_some(Entry::Email(name))),
+                .or_else(|| is_email(&name).then_some(Entry::Email(name)))
+                .or_else(|| written.trim().strip_prefix(FACT).map(|fact| Entry::Fact(fact.to_owned()))),
         }
     }
 
@@ -204,7 +218,9 @@ impl People {
         let mut seen = HashSet::new();
         let mut stack: Vec<_> = list.iter().rev().collect();
         while let Some(written) = stack.pop() {
-            match self.entry(written).filter(|_| seen.insert(folded(written))) {
+            match self.entry(written).filter(|_| {
+                seen.insert(if written.starts_with(FACT) { written.clone() } else { folded(written) })
+            }) {
                 Some(Entry::Group(members)) => stack.extend(members.iter().rev()),
                 Some(entry) => visit(entry),
                 None => {}
@@ -222,7 +238,29 @@ impl People {
         self.reach(list).contains(ACTS_FOR)
     }
 
-    pub fn members(&self, list: &[String], acts_for: Option<&Actor>) -> Members {
+    /// Whom an outside service has named. Each name stands for one person at most, and never for a group.
+    pub fn named<'a>(&self, names: impl IntoIterator<Item = &'a String>) -> Members {
+        let mut members = Members::default();
+        for name in names {
+            match self.find(name) {
+                Some(person) if !members.people.contains(&person) => members.people.push(person),
+                None if is_email(&folded(name)) && !members.emails.contains(&folded(name)) => {
+                    members.emails.push(folded(name))
+                }
+                _ => {}
+            }
+        }
+        members
+    }
+
+    /// Someone without an entry goes by their Slack id, and has no name beside it.
+    pub fn has_left(&self, person: &Actor) -> bool {
+        let had_an_entry = person.is_person() && (person.name != person.id || !is_slack_user_id(&person.id));
+        had_an_entry && !self.listed().any(|listed| listed.is(person))
+    }
+
+    pub fn members(&self, list: &[String], gate: Option<&Gate>) -> Members {
+        let acts_for = gate.and_then(|gate| gate.acts_for.as_ref());
         let mut members = Members::default();
         let mut people = IndexMap::new();
         self.visit(list, |entry| match entry {
@@ -231,6 +269,13 @@ impl People {
             Entry::Person(person) => people.extend([(person.id.clone(), person)]),
             Entry::UserGroup(id) => members.user_groups.push(id),
             Entry::Email(address) => members.emails.push(address),
+            Entry::Roster(name) => members.rosters.push(name),
+            Entry::Fact(name) => {
+                let named = gate.iter().flat_map(|gate| &gate.named).filter(|named| named.fact == name);
+                let present = named.flat_map(|named| &named.people).filter(|person| !self.has_left(person));
+                people.extend(present.map(|person| (person.id.clone(), person.clone())));
+                members.facts.push(name);
+            }
             Entry::Group(_) => {}
         });
         Members { people: people.into_values().collect(), ..members }
@@ -245,7 +290,9 @@ impl People {
             return Ok(());
         };
         let people = self.listed().map(|person| person.name.as_str());
-        let known = people.chain(self.groups.keys().map(String::as_str)).chain([ANYONE, ACTS_FOR]);
+        let known = people
+            .chain(self.groups.keys().chain(&self.rosters).map(String::as_str))
+            .chain([ANYONE, ACTS_FOR]);
         let fix = match spelling::nearest(name, known) {
             Some(meant) => format!("did you mean {meant}?"),
             None => "add it there, or write a Slack id (U… for a person, S… for a user group)".to_owned(),
@@ -253,9 +300,31 @@ impl People {
         Err(key.item(index).fault(format!("{name:?} is not in [people] or [groups]; {fix}")))
     }
 
+    /// Refuses a fact on the list that could not safely say who decides this kind.
+    pub fn check_facts(&self, list: &[String], kind: &Kind, key: &Key) -> Result<(), Fault> {
+        for name in self.members(list, None).facts {
+            let problem = match kind.fact(&name) {
+                None => {
+                    let hint = spelling::hint(&name, kind.facts().map(|spec| spec.name.as_str()));
+                    format!("which no lookup of {} gives; {hint}", kind.name)
+                }
+                Some(spec) if !spec.trusted => {
+                    "which is not trusted, so a requester could choose who decides".to_owned()
+                }
+                Some(spec) if spec.reach == Reach::Private => {
+                    "which is private, but cards say who is asked".to_owned()
+                }
+                Some(_) => continue,
+            };
+            return Err(key.fault(format!("holds fact.{name}, {problem}")));
+        }
+        Ok(())
+    }
+
     /// Refuses a quorum that the list could not reach whoever asked.
     pub fn check_quorum(&self, list: &[String], quorum: usize, key: &Key) -> Result<(), Fault> {
-        let Some(people) = self.members(list, None).if_all_known() else { return Ok(()) };
+        let members = Some(self.members(list, None)).filter(|members| members.facts.is_empty());
+        let Some(people) = members.and_then(Members::if_all_known) else { return Ok(()) };
         let most = people.len() + usize::from(self.includes_acts_for(list));
         match most {
             _ if most >= quorum => Ok(()),

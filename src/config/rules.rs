@@ -7,7 +7,7 @@ use indexmap::IndexMap;
 use super::document::{Fault, Key};
 use super::people::People;
 use super::{Agent, defined, file};
-use crate::gate::{Kind, Limit, duration, spelling};
+use crate::gate::{Kind, Limit, Rate, duration, spelling};
 use crate::policy::{Condition, Mode, Name, Rule};
 
 const MOST_NAME_CHARACTERS: usize = 100;
@@ -64,6 +64,13 @@ fn build_one(
     })?;
 
     people.check_list(written.approvers.as_deref().unwrap_or_default(), &key.field("approvers"))?;
+    for kind in &met {
+        people.check_facts(
+            written.approvers.as_deref().unwrap_or_default(),
+            kind,
+            &key.field("approvers"),
+        )?;
+    }
     for requirement in met.iter().filter_map(|kind| rule.requirement(kind)) {
         people.check_quorum(&requirement.approvers, requirement.quorum, key)?;
     }
@@ -124,11 +131,8 @@ fn mode(written: &file::Rule, key: &Key) -> Result<Mode, Fault> {
     if let Some((setting, _, modes)) = misplaced.into_iter().find(|(_, is_misplaced, _)| *is_misplaced) {
         return Err(key.field(setting).fault(format!("{setting} is only for the mode {modes}")));
     }
-    let limit = written.limit.as_ref().map(|limit| {
-        let fault = || format!("{limit:?} is not a limit; write a count and a duration, such as 20/1h");
-        parse_limit(&written.name, limit).ok_or_else(|| key.field("limit").fault(fault()))
-    });
-    let limit = limit.transpose()?;
+    let limit = written.limit.as_ref().map(|limit| rate(limit, "limit", key)).transpose()?;
+    let limit = limit.map(|Rate { count, per }| Limit { rule: written.name.clone(), count, per });
     match (written.mode, written.window) {
         (Refuse, _) => Ok(Mode::Refuse),
         (Wait, _) => Ok(Mode::Wait {
@@ -141,11 +145,16 @@ fn mode(written: &file::Rule, key: &Key) -> Result<Mode, Fault> {
     }
 }
 
-/// Reads `20/1h`, or `20/hour`.
-fn parse_limit(rule: &str, written: &str) -> Option<Limit> {
+/// Reads `20/1h`, or `20/hour`, under this name in the table at `key`.
+pub fn rate(written: &str, name: &str, key: &Key) -> Result<Rate, Fault> {
+    let fault = || format!("{written:?} is not a {name}; write a count and a duration, such as 20/1h");
+    parse_rate(written).ok_or_else(|| key.field(name).fault(fault()))
+}
+
+fn parse_rate(written: &str) -> Option<Rate> {
     let (count, per) = written.split_once('/')?;
     let count: NonZeroUsize = count.trim().parse().ok()?;
     let one = if per.trim().starts_with(char::is_alphabetic) { "1" } else { "" };
     let per = duration::parse(&format!("{one}{per}")).ok()?;
-    Some(Limit { rule: rule.to_owned(), count: count.get(), per })
+    Some(Rate { count: count.get(), per })
 }

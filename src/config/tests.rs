@@ -109,13 +109,17 @@ fn only_the_person_has_the_person_s_role() {
 #[test]
 fn a_list_is_expanded_with_each_person_once() {
     let config = parse("").unwrap();
-    let pinned = config.person("cleo").unwrap();
+    let (caller, kind) = (&gate::Caller::new(Actor::agent("bot"), gate::Via::Api), &Kind::named("ask"));
+    let (title, context, acts_for) = ("Why?".into(), Some("Because".into()), config.person("cleo"));
+    let request =
+        gate::Request { title, context, acts_for, ..gate::Request::blank("gate_1".into(), caller, kind) };
+    let pinned = gate::draft(request, kind, Timestamp::UNIX_EPOCH).unwrap().gate().clone();
     let members = config.members(&list(&["Finance", "u0ana", "acts_for", "Dan@Example.com"]), Some(&pinned));
     let names: Vec<_> = members.people.iter().map(|person| person.name.as_str()).collect();
     assert_eq!(names, ["ana", "ben", "cleo"]);
     assert_eq!((members.user_groups, members.emails), (list(&["S0FINANCE"]), list(&["dan@example.com"])));
-    assert_eq!(config.people_on(&list(&["finance"]), None), None);
-    assert_eq!(config.people_on(&list(&["leads", "U0LEAD1"]), None).unwrap().len(), 2);
+    assert_eq!(config.people_on(&list(&["finance"]), &pinned), None);
+    assert_eq!(config.people_on(&list(&["leads", "U0LEAD1"]), &pinned).unwrap().len(), 2);
 }
 
 #[test]

@@ -48,6 +48,11 @@ async fn carry_out(service: &Service, caller: &Caller, id: &GateId, fields: &Fie
             Ballot::Answer { answers: gate.questions.iter().filter_map(answer).collect() }
         }
         "reject" => Ballot::Reject { shown: Some(shown), comment },
+        "break_glass" => Ballot::BreakGlass { shown, reason: fields.text("reason").unwrap_or_default() },
+        "review" => {
+            return service.decisions.review_emergency(caller, id, comment.as_deref()).await.map(drop);
+        }
+        "extend" => return service.decisions.extend(caller, id, None).await.map(drop),
         "park" => return service.decisions.park(caller, id, true).await.map(drop),
         "unpark" => return service.decisions.park(caller, id, false).await.map(drop),
         "withdraw" => return service.decisions.withdraw(caller, id, comment).await.map(drop),

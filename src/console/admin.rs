@@ -1,4 +1,4 @@
-//! The admins' page: how each kind is decided, TTLs, and messages that did not get through.
+//! The admins' page: what needs an operator, how each kind is decided, TTLs, and messages that did not get through.
 
 use axum::extract::{RawQuery, State};
 use axum::response::{IntoResponse, Redirect};
@@ -9,11 +9,13 @@ use super::frame::{self, Tab};
 use super::layout::{Failure, Page};
 use super::parts::{self, Text};
 use super::session::{Fields, Posted, Visitor};
+use crate::gate::GateId;
 use crate::service::{Carrier, FailedDelivery, Service};
-use crate::wire::{KindView, TtlSource};
+use crate::wire::{KindView, OpenAlert, TtlSource};
 
 const PERIODS: [u16; 3] = [7, 30, 90];
 const USUAL_PERIOD: u16 = 30;
+const MOST_ALERTS: usize = 100;
 
 pub async fn show(State(service): State<Service>, visitor: Visitor, query: RawQuery) -> Page {
     page(&service, &visitor, &Fields::in_query(&query), None).await
@@ -35,7 +37,9 @@ async fn page(service: &Service, visitor: &Visitor, fields: &Fields, refused: Op
     let days = days.unwrap_or(USUAL_PERIOD);
     let oversight = service.reading.oversight(&visitor.caller, days).await?;
     let kinds = service.kinds.seen_by(&visitor.caller).await?;
+    let alerts = service.alerting.open_alerts(&visitor.caller).await?;
     let content = html! {
+        @if !alerts.is_empty() { (needing_someone(&alerts)) }
         div.spread {
             h1 { "How gates are decided" }
             nav aria-label="Period" {
@@ -76,6 +80,26 @@ async fn page(service: &Service, visitor: &Visitor, fields: &Fields, refused: Op
     Ok(frame::page(visitor, Some(Tab::Admin), "Admin", &content))
 }
 
+fn needing_someone(alerts: &[OpenAlert]) -> Markup {
+    html! {
+        h2 #alerts { "Needs someone " span.count { (alerts.len()) } }
+        ul.card.rows.alerts {
+            @for OpenAlert { alert, raised_at } in alerts.iter().take(MOST_ALERTS) {
+                li { a href=[address_if_a_gate(&alert.subject.as_str().into())] {
+                    span { (Text(&alert.detail)) " " (alert.cause.advice()) }
+                    span.badge.bad { (alert.cause.label()) }
+                    span.meta { (alert.subject) " · " (parts::time(*raised_at)) }
+                } }
+            }
+        }
+        @if alerts.len() > MOST_ALERTS { p.more { "These are the oldest. " code { "signoff alerts" } " lists all." } }
+    }
+}
+
+fn address_if_a_gate(id: &GateId) -> Option<String> {
+    id.is_well_formed().then(|| parts::address_of(id))
+}
+
 fn ttl_form(visitor: &Visitor, kind: &KindView, mistyped: Option<&str>) -> Markup {
     html! {
         form.ttl method="post" action="admin" {
@@ -97,12 +121,12 @@ fn failed_deliveries(failures: &[FailedDelivery]) -> Markup {
     html! {
         ul.card.rows {
             @for FailedDelivery { gate, error, at, retrying } in failures {
-                li { a href=(parts::address_of(gate)) {
+                li { a href=[address_if_a_gate(gate)] {
                     span { (Text(error)) }
                     @if retrying.is_some() { span.badge.warn { "Retrying" } } @else { span.badge.bad { "Failed" } }
                     span.meta { (gate) " · " (parts::time(*at)) }
                     @if let Some((carrier, failures)) = retrying {
-                        @let what = if *carrier == Carrier::Slack { "to Slack" } else { "webhook" };
+                        @let what = if *carrier == Carrier::Slack { "to Slack".to_owned() } else { carrier.to_string() };
                         span.meta.last { (what) " · " (parts::count(*failures, "attempt")) }
                     }
                 } }

@@ -207,7 +207,7 @@ impl<'a> Controls<'a> {
         }
     }
 
-    /// Parking, withdrawing, and stopping a countdown.
+    /// Parking, more time, withdrawing, and stopping a countdown.
     pub fn housekeeping(&self) -> Markup {
         let gate = self.gate;
         html! {
@@ -215,8 +215,8 @@ impl<'a> Controls<'a> {
                 (self.form(&html! {
                     div.buttons {
                         @if self.access.offers(Control::Hold) { button #hold name="do" value="hold" { "Stop the countdown" } }
-                        @if gate.is_parked() {
-                            button #park name="do" value="unpark" { "Unpark" }
+                        @if self.access.offers(Control::Extend) { button #extend name="do" value="extend" { "More time" } }
+                        @if gate.is_parked() { button #park name="do" value="unpark" { "Unpark" }
                         } @else {
                             button #park name="do" value="park" title="Stop reminders and escalation" { "Park" }
                         }
@@ -237,7 +237,7 @@ impl<'a> Controls<'a> {
         }
     }
 
-    fn form(&self, content: &Markup) -> Markup {
+    pub fn form(&self, content: &Markup) -> Markup {
         html! {
             // A browser must not refill the boxes of a new revision with what an old one had.
             form method="post" action=(parts::address_of(&self.gate.id)) autocomplete="off" {
@@ -249,7 +249,7 @@ impl<'a> Controls<'a> {
         }
     }
 
-    fn typed(&self, field: &str) -> Option<&'a str> {
+    pub fn typed(&self, field: &str) -> Option<&'a str> {
         self.returned?.fields.get(field)
     }
 

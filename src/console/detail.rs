@@ -8,7 +8,7 @@ use super::controls::{Controls, Returned};
 use super::layout::Page;
 use super::parts::{self, Text};
 use super::session::{Fields, Visitor};
-use super::{checked, diff, frame, grant, standing, timeline};
+use super::{checked, diff, emergency, frame, grant, standing, timeline};
 use crate::gate::{Attachment, Gate, GateId, Performer, Viewer};
 use crate::service::{self, Service};
 
@@ -49,8 +49,8 @@ pub async fn page(
         @if let Some(failure) = returned.and_then(|form| form.failure.as_ref()) { (failure.banner()) }
         div.columns {
             div {
-                div #standing data-live aria-live="polite" { (standing::news(gate, now)) (grant::standing(gate, now)) }
-                div #ending data-live { (controls.ending()) }
+                div #standing data-live aria-live="polite" { (standing::news(gate, now)) (grant::standing(gate, now)) (emergency::standing(gate)) }
+                div #ending data-live { (controls.review()) (controls.ending()) }
                 div #request data-live data-digest=[digest] data-touched[returned.is_some()] {
                     div.card.stack {
                         (checked::facts(gate))
@@ -62,6 +62,7 @@ pub async fn page(
                         @if !has_summary { (reasons(gate)) }
                         (attachments)
                         (controls.decision())
+                        (controls.glass())
                     }
                 }
                 div #finding data-live { (controls.finding()) }

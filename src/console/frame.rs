@@ -11,6 +11,7 @@ pub enum Tab {
     Queue,
     History,
     Request,
+    Away,
     Admin,
 }
 
@@ -26,6 +27,7 @@ pub fn page(visitor: &Visitor, tab: Option<Tab>, title: &str, content: &Markup) 
                 (link(Tab::Queue, "./", "Queue"))
                 (link(Tab::History, "history", "History"))
                 @if visitor.could_request { (link(Tab::Request, "request", "Request")) }
+                (link(Tab::Away, "away", "Away"))
                 @if visitor.is_admin { (link(Tab::Admin, "admin", "Admin")) }
             }
             form method="post" action="sign-out" {

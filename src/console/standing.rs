@@ -39,6 +39,11 @@ pub fn news(gate: &StoredGate, now: Timestamp) -> Markup {
             h2 { "Superseded" }
             p { "The requester replaced this with " a href=(parts::address_of(by)) { "a newer gate" } "." }
         },
+        State::Approved { decision, start_by } if let Some(awaits) = gate.awaits() => html! {
+            h2 { "Waiting for its turn" }
+            p { (awaits) " If its turn has not come by " (parts::time(*start_by)) ", it is not run." }
+            (decided(gate, decision))
+        },
         State::Approved { decision, .. } => {
             html! {
                 h2 { "Waiting for " (performer) " to start" }

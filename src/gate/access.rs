@@ -30,6 +30,12 @@ pub enum Control {
     EndNow,
     /// Say that what it granted has been taken back by hand.
     MarkUndone,
+    /// Ask for more time.
+    Extend,
+    /// Approve alone, in an emergency.
+    BreakGlass,
+    /// Say that the breaking of its glass has been gone over.
+    ReviewEmergency,
 }
 
 impl Control {
@@ -53,7 +59,7 @@ pub struct Standing {
     pub caller: Caller,
     pub is_admin: bool,
     pub is_approver: bool,
-    pub roster: Roster,
+    pub membership: Membership,
 }
 
 pub struct Access<'a> {
@@ -69,14 +75,12 @@ impl<'a> Access<'a> {
             true => Ok(()),
             false => Err(Refusal::Forbidden(format!("Only {who}."))),
         };
-        let Viewer::Known(Standing { caller, is_admin, is_approver, roster }) = self.viewer else {
+        let Viewer::Known(Standing { caller, is_admin, is_approver, membership }) = self.viewer else {
             let is_an_approver_s =
                 !matches!(control, Control::Withdraw | Control::Resolve | Control::MarkUndone);
-            // `via` guards a yes, and ending a grant is none.
-            return match self
-                .kind
-                .filter(|kind| !kind.via.contains(&Via::Slack) && control != Control::EndNow)
-            {
+            // `via` guards a yes, and neither of these is one.
+            let follows_the_yes = matches!(control, Control::EndNow | Control::ReviewEmergency);
+            return match self.kind.filter(|kind| !kind.via.contains(&Via::Slack) && !follows_the_yes) {
                 Some(kind) => Err(Refusal::WrongSurface { used: Via::Slack, allowed: kind.via.clone() }),
                 None => only(is_an_approver_s, "someone who is signed in can do that"),
             };
@@ -86,13 +90,21 @@ impl<'a> Access<'a> {
             Control::Review | Control::Agree | Control::Edit | Control::Reject => {
                 self.gate.check_pending()?;
                 let kind = self.kind.ok_or(Refusal::Stale)?;
-                self.gate.check_may_decide(caller, kind, roster, true)?;
+                self.gate.check_may_decide(caller, kind, membership, true)?;
                 let could_agree = matches!(control, Control::Agree | Control::Edit);
                 if could_agree { self.gate.check_may_approve(caller, kind) } else { Ok(()) }
             }
-            Control::Hold if *is_approver => Ok(()),
-            Control::Hold if caller.actor.is_person() => Err(Refusal::NotAnApprover),
-            Control::Hold => Err(Refusal::AgentCannotDecide),
+            Control::BreakGlass => {
+                self.gate.check_may_break_glass(caller, self.kind.ok_or(Refusal::Stale)?, membership)
+            }
+            Control::ReviewEmergency if self.gate.emergency.is_none() => Err(Refusal::NothingToReview),
+            Control::ReviewEmergency => only(
+                *is_approver && !self.gate.involves(&caller.actor),
+                "an approver who took no part in this can review it",
+            ),
+            Control::Hold | Control::Extend if *is_approver => Ok(()),
+            Control::Hold | Control::Extend if caller.actor.is_person() => Err(Refusal::NotAnApprover),
+            Control::Hold | Control::Extend => Err(Refusal::AgentCannotDecide),
             Control::Park => {
                 only(has_charge || *is_approver, "the requester, an approver or an admin can park a gate")
             }
@@ -122,6 +134,11 @@ impl<'a> Access<'a> {
             Control::Review | Control::Agree | Control::Reject | Control::Park => is_pending,
             Control::Edit => is_pending && self.gate.questions.is_empty() && self.editable().next().is_some(),
             Control::Hold => state.window().is_some(),
+            Control::Extend => {
+                is_pending && self.kind.is_some_and(|kind| self.gate.extendable_until(kind).is_some())
+            }
+            Control::BreakGlass => self.kind.is_some_and(|kind| self.gate.has_glass(kind)),
+            Control::ReviewEmergency => self.gate.unreviewed_emergency().is_some(),
             Control::Withdraw => matches!(state.status(), Status::Pending | Status::Approved),
             Control::Resolve => state.outcome().is_some_and(Outcome::may_be_corrected),
             Control::EndNow => self.gate.undo.as_ref().is_some_and(|undo| undo.is_live()),
@@ -210,13 +227,15 @@ impl<'a> Access<'a> {
 
 /// Who is on which approver list at this moment. A list is known by its rule; `None` is the kind's.
 #[derive(Clone, Debug, Default)]
-pub struct Roster {
+pub struct Membership {
     places: HashSet<(String, Option<String>)>,
     /// Earlier voters whose accounts have since been deactivated.
     pub(super) deactivated: Vec<Actor>,
+    /// Whether the caller is on the kind's `break_glass`.
+    pub may_break_glass: bool,
 }
 
-impl Roster {
+impl Membership {
     pub fn add(&mut self, person: &Actor, rule: Option<&str>) {
         self.places.insert((person.id.clone(), rule.map(str::to_owned)));
     }
@@ -282,7 +301,7 @@ impl Gate {
         &self,
         caller: &Caller,
         kind: &Kind,
-        roster: &Roster,
+        membership: &Membership,
         overriding: bool,
     ) -> Result<(), Refusal> {
         self.check_pending()?;
@@ -291,20 +310,13 @@ impl Gate {
             let may_answer = is_owner && self.performer == Performer::Nobody;
             return if may_answer { Ok(()) } else { Err(Refusal::AgentCannotDecide) };
         }
-        if self.requirements_fitted_by(&caller.actor, roster).is_empty() {
+        if self.requirements_fitted_by(&caller.actor, membership).is_empty() {
             return Err(Refusal::NotAnApprover);
         }
         if let Some(owner) = self.held_by().filter(|_| !overriding) {
             return Err(Refusal::OwnedByAgent(owner.to_owned()));
         }
-        if !kind.via.contains(&caller.via) {
-            return Err(Refusal::WrongSurface { used: caller.via, allowed: kind.via.clone() });
-        }
-        // Or any token could trade itself for a console session, and go round `via`.
-        if caller.token.is_some() && !kind.via.iter().any(|via| matches!(via, Via::Cli | Via::Api)) {
-            return Err(Refusal::SignedInWithToken);
-        }
-        Ok(())
+        kind.check_surface(caller)
     }
 
     /// Passes unless the person is too close to the request to say yes to it. Answering a
@@ -328,15 +340,15 @@ impl Gate {
         if opened_it && self.questions.is_empty() { Err(Refusal::SelfApproval) } else { Ok(()) }
     }
 
-    pub fn check_is_on_enough_lists(&self, person: &Actor, roster: &Roster) -> Result<(), Refusal> {
-        let is_on = |need: &Requirement| roster.has(person, need.rule.as_deref());
+    pub fn check_is_on_enough_lists(&self, person: &Actor, membership: &Membership) -> Result<(), Refusal> {
+        let is_on = |need: &Requirement| membership.has(person, need.rule.as_deref());
         let mut needed = self.requirements.iter().filter(|need| self.needs_its_answerer_on(need));
         let is_on_enough = self.requirements.iter().any(is_on) && needed.all(is_on);
         if is_on_enough { Ok(()) } else { Err(Refusal::NotAnApprover) }
     }
 
-    pub(super) fn requirements_fitted_by(&self, person: &Actor, roster: &Roster) -> Vec<usize> {
+    pub(super) fn requirements_fitted_by(&self, person: &Actor, membership: &Membership) -> Vec<usize> {
         let rules = self.requirements.iter().map(|requirement| requirement.rule.as_deref());
-        rules.enumerate().filter(|(_, rule)| roster.has(person, *rule)).map(|(index, _)| index).collect()
+        rules.enumerate().filter(|(_, rule)| membership.has(person, *rule)).map(|(index, _)| index).collect()
     }
 }

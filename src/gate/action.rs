@@ -29,7 +29,7 @@ pub use self::message::{MessageAction, MessageEffect};
 pub use self::relay::{Encryption, Relay};
 pub use self::template::{BadKey, Slot, Template};
 pub use self::text::{Escape, Part, Text};
-pub use self::values::{Name, Scope, Values};
+pub use self::values::{Name, Place, Scope, Values};
 use super::{Audience, InputError};
 
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(30);

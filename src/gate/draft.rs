@@ -129,9 +129,10 @@ pub fn draft<'a>(mut request: Request, kind: &'a Kind, now: Timestamp) -> Result
         false => error.into(),
     })?;
 
+    let latest = kind.max_ttl.and_then(|most| kind.after(now, most)).unwrap_or(now).max(expires_at);
     let escalations = kind.escalate.iter().filter_map(|step| {
-        let at = kind.after(now, step.after).filter(|at| *at < expires_at)?;
-        Some(Escalation { at, to: step.to.clone() })
+        let at = kind.after(now, step.after).filter(|at| *at < latest)?;
+        Some(Escalation { at, to: step.to.clone(), notify: step.notify.clone(), every: step.every })
     });
     let gate = Gate {
         id: request.id,
@@ -158,6 +159,9 @@ pub fn draft<'a>(mut request: Request, kind: &'a Kind, now: Timestamp) -> Result
         attachments,
         facts: Vec::new(),
         unchecked: Vec::new(),
+        named: Vec::new(),
+        emergency: None,
+        turn: None,
         once_key: None,
         repeat: None,
         requirements: vec![Requirement {

@@ -9,13 +9,19 @@ const LONGEST: Duration = Duration::from_secs(100 * 366 * DAY);
 
 /// Reads a duration greater than zero. A day is 24 hours.
 pub fn parse(text: &str) -> Result<Duration, String> {
+    Some(parse_or_zero(text)?)
+        .filter(|it| it.as_millis() > 0)
+        .ok_or_else(|| format!("{text:?} must be longer than zero"))
+}
+
+pub fn parse_or_zero(text: &str) -> Result<Duration, String> {
     let invalid = || format!("{text:?} is not a duration; write it like 90s, 30m, 1h 30m or 2 days");
     let span: Span = text.trim().to_lowercase().parse().map_err(|_| invalid())?;
     let signed = span.to_duration(SpanRelativeTo::days_are_24_hours()).map_err(|_| invalid())?;
     match Duration::try_from(signed) {
         Ok(duration) if duration > LONGEST => Err(format!("{text:?} is over 100 years")),
-        Ok(duration) if duration.as_millis() > 0 => Ok(duration),
-        _ => Err(format!("{text:?} must be longer than zero")),
+        Ok(duration) => Ok(duration),
+        Err(_) => Err(format!("{text:?} must be longer than zero")),
     }
 }
 

@@ -25,6 +25,19 @@ pub enum EventType {
     Superseded,
     Reminded,
     Escalated,
+    /// A step has called for its notifiers.
+    Notifying,
+    /// A notifier has taken its trigger.
+    Notified,
+    /// An approver asked for more time.
+    Extended,
+    /// Someone approved alone, in an emergency.
+    GlassBroken,
+    /// An approver who took no part has gone over that.
+    Reviewed,
+    /// It is first in its kind's queue, and no place is free.
+    Queued,
+    TurnCame,
     ApproversChanged,
     Parked,
     Unparked,
@@ -53,6 +66,8 @@ pub enum EventType {
     TokenRevoked,
     TtlChanged,
     ConfigChanged,
+    Away,
+    Back,
 }
 
 impl From<Ending> for EventType {

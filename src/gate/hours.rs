@@ -17,6 +17,8 @@ pub struct Hours {
     pub from: Time,
     /// At or before `from`, the shift ends on the next day.
     pub to: Time,
+    /// Dates on which none starts.
+    pub closed: Vec<Date>,
 }
 
 impl Hours {
@@ -39,7 +41,7 @@ impl Hours {
     }
 
     fn shift(&self, day: Date) -> Option<(Timestamp, Timestamp)> {
-        if !self.days.contains(&day.weekday()) {
+        if !self.days.contains(&day.weekday()) || self.closed.contains(&day) {
             return None;
         }
         let last_day = if self.to > self.from { day } else { day.tomorrow().ok()? };
@@ -55,7 +57,13 @@ mod tests {
     use super::*;
 
     fn london(days: &[Weekday], from: Time, to: Time) -> Hours {
-        Hours { zone: TimeZone::get("Europe/London").unwrap(), days: days.to_vec(), from, to }
+        Hours {
+            zone: TimeZone::get("Europe/London").unwrap(),
+            days: days.to_vec(),
+            from,
+            to,
+            closed: Vec::new(),
+        }
     }
 
     fn after(hours: &Hours, start: &str, length_in_hours: u64) -> String {

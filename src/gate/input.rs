@@ -48,6 +48,7 @@ pub enum Origin {
     Result,
     Requester,
     Undo,
+    Gate,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]

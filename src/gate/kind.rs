@@ -7,7 +7,9 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use super::action::{CallTemplate, Effect, Scope, Template};
-use super::{Confirm, Detail, FactSpec, Hours, Inputs, Lookup, Once, Origin, UndoSpec, Via, duration};
+use super::{
+    Caller, Confirm, Detail, FactSpec, Hours, Inputs, Lookup, Once, Origin, Refusal, UndoSpec, Via, duration,
+};
 
 /// Who carries out an approved gate.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema, strum::Display)]
@@ -51,6 +53,10 @@ pub struct Kind {
     /// The people who may open it, listed as `approvers` are. Default: anyone who has a token.
     pub requesters: Option<Vec<String>>,
     pub self_approval: bool,
+    /// Who may approve alone in an emergency, listed as `approvers` are.
+    pub break_glass: Vec<String>,
+    /// The most of its actions that may be in flight at once.
+    pub concurrency: Option<usize>,
     pub via: Vec<Via>,
     pub channel: Option<Destination>,
     /// From the file; an admin's run-time setting goes before it.
@@ -73,6 +79,9 @@ pub struct EscalationStep {
     pub after: Duration,
     /// Empty for a reminder.
     pub to: Vec<String>,
+    /// Notifiers, by name.
+    pub notify: Vec<String>,
+    pub every: Option<Duration>,
     pub channel: Option<Destination>,
 }
 
@@ -94,6 +103,8 @@ impl Kind {
             quorum: 1,
             requesters: None,
             self_approval: false,
+            break_glass: Vec::new(),
+            concurrency: None,
             via: Via::ALL.to_vec(),
             channel: None,
             ttl: Duration::from_mins(30),
@@ -154,8 +165,27 @@ impl Kind {
     /// When `length` has passed on this kind's clock, which may count only working time.
     pub(super) fn after(&self, start: Timestamp, length: Duration) -> Option<Timestamp> {
         match &self.hours {
-            Some(hours) => hours.after(start, length),
-            None => Some(duration::after(start, length)),
+            Some(hours) if !length.is_zero() => hours.after(start, length),
+            _ => Some(duration::after(start, length)),
         }
+    }
+
+    /// Passes if the caller has come by a way that may decide its gates.
+    pub(super) fn check_surface(&self, caller: &Caller) -> Result<(), Refusal> {
+        if !self.via.contains(&caller.via) {
+            return Err(Refusal::WrongSurface { used: caller.via, allowed: self.via.clone() });
+        }
+        // Or any token could trade itself for a console session, and go round `via`.
+        if caller.token.is_some() && !self.via.iter().any(|via| matches!(via, Via::Cli | Via::Api)) {
+            return Err(Refusal::SignedInWithToken);
+        }
+        Ok(())
+    }
+
+    /// The entries of all its own lists of those who decide.
+    pub fn deciders(&self) -> impl Iterator<Item = &String> {
+        let unless = self.once.iter().flat_map(|once| &once.unless);
+        let steps = self.escalate.iter().flat_map(|step| &step.to);
+        self.approvers.iter().chain(steps).chain(&self.break_glass).chain(unless)
     }
 }

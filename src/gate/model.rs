@@ -8,8 +8,8 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use super::{
-    Actor, Check, Checked, Fact, Input, Object, Performer, Question, Repeat, Revision, State, Status, Undo,
-    Via, Window, duration,
+    Actor, Check, Checked, Emergency, Fact, Input, Kind, Named, Object, Performer, Question, Repeat,
+    Revision, State, Status, Turn, Undo, Via, Waiting, Window, duration,
 };
 
 /// `gate_` and a ULID, so ids sort by the time of opening.
@@ -95,6 +95,8 @@ pub struct Gate {
     pub facts: Vec<Fact>,
     /// The labels of the facts that an optional lookup could not give.
     pub unchecked: Vec<String>,
+    /// For each fact that is on a list of those who decide.
+    pub named: Vec<Named>,
     /// The hash of the kind and its `once` key.
     pub once_key: Option<String>,
     pub repeat: Option<Repeat>,
@@ -116,6 +118,9 @@ pub struct Gate {
     pub check: Option<Box<Check>>,
     /// From the claim on.
     pub undo: Option<Box<Undo>>,
+    pub emergency: Option<Box<Emergency>>,
+    /// From the approval on, if the kind has a `concurrency`.
+    pub turn: Option<Turn>,
 }
 
 /// `quorum` different people out of `approvers`.
@@ -150,6 +155,8 @@ pub struct Reason {
 pub struct Escalation {
     pub at: Timestamp,
     pub to: Vec<String>,
+    pub notify: Vec<String>,
+    pub every: Option<Duration>,
 }
 
 /// Describes attached text, which is stored beside the gate.
@@ -215,7 +222,8 @@ impl Gate {
         match &self.state {
             State::Pending(waiting) => {
                 let escalates = self.next_escalation().map(|step| step.at);
-                let timers = [waiting.owned_until, self.state.window_ends_at(), escalates];
+                let timers =
+                    [waiting.owned_until, self.state.window_ends_at(), escalates, self.next_reminder()];
                 timers.into_iter().flatten().chain([self.expires_at]).min()
             }
             State::Approved { start_by, .. } => Some(*start_by),
@@ -234,7 +242,9 @@ impl Gate {
     pub(super) fn call_at(&self) -> Option<Timestamp> {
         let next_look = self.check.as_ref().map(|check| check.next_at);
         match (&self.state, self.performer) {
-            (State::Approved { .. }, Performer::Server) => next_look.or(Some(Timestamp::UNIX_EPOCH)),
+            (State::Approved { .. }, Performer::Server) if !self.is_queued() => {
+                next_look.or(Some(Timestamp::UNIX_EPOCH))
+            }
             (State::Approved { .. }, _) => None,
             _ => next_look,
         }
@@ -259,15 +269,40 @@ impl Gate {
         Some((condition, check.trouble.as_deref()?))
     }
 
-    /// The step that will fire next. None does while the gate is parked or its owner's.
+    /// `None` while the gate is parked or its owner's, when nobody is called on.
+    fn calling(&self) -> Option<&Waiting> {
+        self.state.waiting().filter(|waiting| waiting.parked_by.is_none() && waiting.owned_until.is_none())
+    }
+
     pub fn next_escalation(&self) -> Option<&Escalation> {
-        let waiting = self.state.waiting()?;
-        let is_resting = waiting.parked_by.is_some() || waiting.owned_until.is_some();
-        self.escalations.get(self.escalated).filter(|_| !is_resting)
+        self.calling().and(self.escalations.get(self.escalated))
+    }
+
+    pub(super) fn next_reminder(&self) -> Option<Timestamp> {
+        self.calling()?.remind_at
+    }
+
+    pub fn fired_steps(&self) -> &[Escalation] {
+        self.escalations.get(..self.escalated).unwrap_or_default()
+    }
+
+    /// The steps that come before the deadline. The rest fire only if the gate is given more time.
+    pub fn timely_steps(&self) -> &[Escalation] {
+        &self.escalations[..self.escalations.partition_point(|step| step.at < self.expires_at)]
     }
 
     /// The people whom escalation has added to the kind's approvers.
     pub fn escalated_to(&self) -> impl Iterator<Item = &String> {
-        self.escalations.iter().take(self.escalated).flat_map(|step| &step.to)
+        self.fired_steps().iter().flat_map(|step| &step.to)
+    }
+
+    /// The latest deadline that `max_ttl` allows, if that is later than the one that it has.
+    pub fn extendable_until(&self, kind: &Kind) -> Option<Timestamp> {
+        kind.after(self.opened_at, kind.max_ttl?).filter(|latest| *latest > self.expires_at)
+    }
+
+    /// When a pending gate is lost, or goes ahead, if nobody acts.
+    pub fn deadline(&self) -> Timestamp {
+        self.state.window_ends_at().unwrap_or(self.expires_at)
     }
 }

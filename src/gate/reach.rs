@@ -7,12 +7,12 @@ impl Gate {
     pub fn check_reachable(
         &self,
         kind: &Kind,
-        people_on: impl Fn(&[String]) -> Option<Vec<Actor>>,
+        people_on: impl Fn(&Requirement) -> Option<Vec<Actor>>,
     ) -> Result<(), Refusal> {
         self.check_answerable_by_one()?;
         let mut known = Vec::new();
         for need in &self.requirements {
-            let Some(mut people) = people_on(&need.approvers) else { continue };
+            let Some(mut people) = people_on(need) else { continue };
             people.retain(|person| self.check_may_agree(person, kind).is_ok());
             if people.len() < need.quorum {
                 let (list, eligible) = (need.approvers.join(", "), people.len());

@@ -1,6 +1,8 @@
 //! Every reason for which the core says no. Each text tells the reader what to do next.
 
-use super::{Decision, Detail, InputError, LookupError, Origin, Repeat, Status, Via};
+use std::time::Duration;
+
+use super::{Decision, Detail, InputError, LookupError, Origin, Rate, Repeat, Status, Via, duration};
 
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
 pub enum Refusal {
@@ -27,6 +29,14 @@ pub enum Refusal {
     #[error("This gate has nothing to take back just now.")]
     NothingToUndo,
 
+    #[error("Its turn has not come. {0} Wait for the gate, then claim it.")]
+    Queued(String),
+    #[error("This gate has all the time that its kind allows. An admin can raise max_ttl.")]
+    NoMoreTime,
+    #[error("Nobody broke the glass on this gate, so there is nothing to review.")]
+    NothingToReview,
+    #[error("You have opened {rate}, which is your rate. Try again in {}.", duration::format(*retry_after))]
+    RateLimited { rate: Rate, retry_after: Duration },
     #[error("You are not one of this gate's approvers.")]
     NotAnApprover,
     #[error("You cannot approve a request that is yours or was made for you. Ask another approver.")]
@@ -93,6 +103,10 @@ impl Refusal {
             Self::UnknownDetail { .. } => "unknown_person",
             Self::UndoUnderWay(_) => "undo_under_way",
             Self::NothingToUndo => "nothing_to_undo",
+            Self::Queued(_) => "queued",
+            Self::NoMoreTime => "no_more_time",
+            Self::NothingToReview => "nothing_to_review",
+            Self::RateLimited { .. } => "rate_limited",
             Self::Lookup(LookupError { may_pass: true, .. }) => "lookup_unavailable",
             Self::Lookup(_) | Self::InvalidInput(InputError { origin: Origin::Fact, .. }) => "lookup_failed",
             Self::NotAnApprover => "not_an_approver",

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 
-use super::{Actor, Gate, Kind, Reason, Repeat, Requirement, duration, repeat};
+use super::{Actor, Attendance, Gate, Kind, Reason, Repeat, Requirement, duration, repeat};
 
 /// How long nothing of an agent and kind is released after a person rejects one such gate.
 pub const PAUSE_AFTER_REJECTION: Duration = Duration::from_hours(1);
@@ -19,11 +19,11 @@ pub trait Rulebook: Sync {
     /// Whom a rule asks, if it still asks anyone. An empty list stands for the kind's approvers.
     fn approvers_of_rule(&self, rule: &str) -> Option<&[String]>;
 
-    /// The different people on a list, or `None` if only Slack knows some of them.
-    fn people_on(&self, list: &[String], acts_for: Option<&Actor>) -> Option<Vec<Actor>>;
+    /// The different people on a list, or `None` if some must be looked up.
+    fn people_on(&self, list: &[String], gate: &Gate) -> Option<Vec<Actor>>;
 
     /// A list with the configuration's groups spelt out, and each person by their id.
-    fn spelt_out(&self, list: &[String], acts_for: Option<&Actor>) -> Vec<String>;
+    fn spelt_out(&self, list: &[String], gate: &Gate) -> Vec<String>;
 
     /// Whether this person had an entry in the configuration when they acted, and has none now.
     fn has_left(&self, person: &Actor) -> bool;
@@ -46,11 +46,11 @@ impl<const N: usize> Rulebook for [Kind; N] {
         None
     }
 
-    fn people_on(&self, _: &[String], _: Option<&Actor>) -> Option<Vec<Actor>> {
+    fn people_on(&self, _: &[String], _: &Gate) -> Option<Vec<Actor>> {
         None
     }
 
-    fn spelt_out(&self, list: &[String], _: Option<&Actor>) -> Vec<String> {
+    fn spelt_out(&self, list: &[String], _: &Gate) -> Vec<String> {
         list.to_vec()
     }
 
@@ -111,6 +111,19 @@ pub struct Limit {
     pub per: Duration,
 }
 
+/// At most `count` openings in any stretch of `per`.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Rate {
+    pub count: usize,
+    pub per: Duration,
+}
+
+impl std::fmt::Display for Rate {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "{} in {}", super::spelling::count(self.count, "gate"), duration::format(self.per))
+    }
+}
+
 /// What other gates mean for this one. The store counts it inside the transaction that commits.
 #[derive(Clone, Debug, Default)]
 pub struct Census {
@@ -130,6 +143,7 @@ pub struct Census {
     pub can_be_displayed: bool,
     /// The gate that this one repeats.
     pub repeat: Option<Repeat>,
+    pub attendance: Attendance,
 }
 
 impl Census {

@@ -8,7 +8,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use super::{Actor, Answers, GateId, InputChange, Object, Reason, Via};
+use super::{Actor, Answers, GateId, InputChange, Object, OnCall, Reason, Via};
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum State {
@@ -57,6 +57,10 @@ pub struct Waiting {
     pub refusal: Option<Reason>,
     /// Who has been asked, with the configuration's groups spelt out, to tell who is new after a reload.
     pub asked: Option<Vec<String>>,
+    /// Likewise for its rosters, to tell who has come on call.
+    pub on_call: Vec<OnCall>,
+    /// When the latest step is next repeated.
+    pub remind_at: Option<Timestamp>,
 }
 
 /// A veto period: the gate goes ahead at its end unless someone stops it.

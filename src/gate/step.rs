@@ -4,6 +4,8 @@
 //! run. Then it carries out the command. `step/tests.rs` has the table of what each does in each state.
 
 mod decide;
+mod emergency;
+mod escalate;
 mod invariants;
 mod open;
 mod perform;
@@ -13,15 +15,19 @@ mod reconfigure;
 #[cfg(test)]
 mod tests;
 mod timers;
+mod turn;
 mod undo;
+
+use std::time::Duration;
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::action::Action;
 use super::{
-    Actor, Answers, Caller, Census, Ending, Errand, Event, EventType, Gate, GateId, Input, Kin, Look,
-    Outcome, Performer, Proof, Recheck, Refusal, Roster, Rulebook, Ruling, State, UndoNews, Waiting, Window,
+    Actor, Ahead, Answers, Attendance, Caller, Census, Ending, Errand, Event, EventType, Gate, GateId, Input,
+    Kin, Look, Membership, Outcome, Performer, Proof, Recheck, Refusal, Rulebook, Ruling, State, UndoNews,
+    Waiting, Window,
 };
 
 const MOST_COMMENT_CHARACTERS: usize = 3000;
@@ -36,7 +42,7 @@ pub enum Command<'a> {
     Decide {
         caller: &'a Caller,
         ballot: &'a Ballot,
-        roster: &'a Roster,
+        membership: &'a Membership,
         overriding: bool,
     },
     /// Records an attempt that was turned down.
@@ -59,6 +65,27 @@ pub enum Command<'a> {
     },
     Supersede {
         by: GateId,
+    },
+    /// Gives people more time to decide.
+    Extend {
+        caller: &'a Caller,
+        by: Option<Duration>,
+    },
+    /// Who is there to decide it.
+    Attend(&'a Attendance),
+    /// An approver has gone over the breaking of its glass.
+    ReviewEmergency {
+        caller: &'a Caller,
+        comment: Option<&'a str>,
+    },
+    /// Leaves the queue, as one of at most `limit` of its kind.
+    TakeTurn {
+        limit: usize,
+    },
+    /// It is first in the queue, and no place is free.
+    WaitBehind {
+        ahead: &'a Ahead,
+        limit: usize,
     },
     /// Gives an owned question to people early.
     HandOver,
@@ -136,6 +163,11 @@ pub enum Ballot {
     Answer {
         answers: Answers,
     },
+    /// A yes that needs nobody else's.
+    BreakGlass {
+        shown: Shown,
+        reason: String,
+    },
 }
 
 /// Which revision the person was looking at.
@@ -161,8 +193,10 @@ pub enum Tell {
     Again(NoticeCause),
     /// The kind's `confirm` did not recognise this gate's success.
     Admins(Vec<Actor>),
-    /// The thread and the requester, and also these admins.
-    Undo(UndoNews, Vec<Actor>),
+    /// The thread and the requester.
+    Undo(UndoNews),
+    /// The approvers, that the glass has been broken.
+    Emergency,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -175,6 +209,8 @@ pub enum NoticeCause {
     Requirement(Vec<String>),
     /// The configuration has changed, and asks for these people, who were not asked before.
     NewApprovers(Vec<String>),
+    /// These people have come on to a roster.
+    OnCall(Vec<String>),
 }
 
 /// What a step produced. The store commits all of it or none.
@@ -195,18 +231,25 @@ pub struct Change {
     pub errand: Option<Errand>,
     /// The other gates on which this change rests.
     pub kin: Option<Kin>,
+    /// The notifiers that are to be sent, or resolved if the gate is no longer pending.
+    pub pages: Vec<String>,
+    /// Its kind's `concurrency`, if the gate has just taken one of those places.
+    pub needs_room_within: Option<usize>,
     now: Timestamp,
 }
 
 pub fn step(gate: &Gate, command: Command, book: &dyn Rulebook, now: Timestamp) -> Result<Change, Refusal> {
     let mut change = Change::starting_from(gate, now);
-    change.catch_up();
+    // A draft's first steps wait for the rules, which may leave nobody to call on.
+    if gate.version > 0 {
+        change.catch_up();
+    }
     change.remember_who_is_asked(book);
     match command {
         Command::Open { caller, ruling, census } => change.open(caller, ruling, census, book)?,
-        Command::Decide { caller, ballot, roster, overriding } => {
+        Command::Decide { caller, ballot, membership, overriding } => {
             change.reconfigure(book);
-            change.decide(caller, ballot, roster, overriding, book)?;
+            change.decide(caller, ballot, membership, overriding, book)?;
         }
         Command::NoteRefusal { caller, code, note } => {
             change.reconfigure(book);
@@ -221,6 +264,11 @@ pub fn step(gate: &Gate, command: Command, book: &dyn Rulebook, now: Timestamp) 
             change.withdraw(caller, checked_comment(reason.as_deref())?)?
         }
         Command::Supersede { by } => change.supersede(by),
+        Command::Extend { caller, by } => change.extend(caller, by, book)?,
+        Command::Attend(attendance) => change.attend(attendance, book),
+        Command::ReviewEmergency { caller, comment } => change.review_emergency(caller, comment)?,
+        Command::TakeTurn { limit } => change.take_turn(limit),
+        Command::WaitBehind { ahead, limit } => change.wait_behind(ahead, limit),
         Command::HandOver => change.hand_over("The owner is not listening."),
         Command::Tick => {}
         Command::EndWindow { listening_since, census } => change.end_window(listening_since, census, book),
@@ -237,11 +285,14 @@ pub fn step(gate: &Gate, command: Command, book: &dyn Rulebook, now: Timestamp) 
         Command::Resolve { caller, ending, comment } => change.resolve(caller, ending, &comment)?,
         Command::CoverUndo(kin) => change.cover_undo(kin),
         Command::FollowCover(holder) => change.follow_cover(holder),
-        Command::BeginUndo(kin) => change.begin_undo(kin, book)?,
-        Command::UndoAttempted { attempt, result } => change.undo_attempted(attempt, result, book),
+        Command::BeginUndo(kin) => change.begin_undo(kin)?,
+        Command::UndoAttempted { attempt, result } => change.undo_attempted(attempt, result),
         Command::EndGrant { caller, comment } => change.end_grant(caller, comment)?,
-        Command::UndoneByHand { caller, comment } => change.undone_by_hand(caller, comment, book)?,
+        Command::UndoneByHand { caller, comment } => change.undone_by_hand(caller, comment)?,
     }
+    change.repeat_step(book);
+    change.close_pages();
+    change.join_queue(book);
     change.remember_who_is_asked(book);
     if change.gate != *gate || gate.version == 0 {
         change.gate.version += 1;
@@ -255,7 +306,7 @@ impl Ballot {
         match self {
             Self::Approve { edits, .. } => !edits.is_empty(),
             Self::Reject { .. } => true,
-            Self::Answer { .. } => false,
+            Self::Answer { .. } | Self::BreakGlass { .. } => false,
         }
     }
 }
@@ -299,6 +350,8 @@ impl Change {
             proof: None,
             errand: None,
             kin: None,
+            pages: Vec::new(),
+            needs_room_within: None,
             now,
         }
     }

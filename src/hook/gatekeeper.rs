@@ -62,7 +62,10 @@ async fn seek_approval(
     if is_asked_twice {
         claims.keep(&key, &waiting)?;
     }
-    let gate = client.wait(gate, Until::Decided, None, |_| ()).await?.gate;
+    let mut gate = client.wait(gate, Until::Decided, None, |_| ()).await?.gate;
+    if gate.queued.is_some() {
+        gate = client.wait(gate, Until::Settled, None, |_| ()).await?.gate;
+    }
     if is_asked_twice {
         claims.forget(&key, &gate.id);
     }

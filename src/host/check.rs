@@ -7,7 +7,7 @@ use anyhow::Result;
 
 use super::installation::Installation;
 use super::report::{self, Report, count};
-use crate::config::Config;
+use crate::config::{Alerts, Config};
 use crate::gate::action::{CallTemplate, Effect};
 use crate::gate::{Inputs, Kind, Lasts, Once, Performer, Reach, Via, duration};
 use crate::outbound;
@@ -38,6 +38,7 @@ impl Args {
             describe_kind(kind, ttls.get(&kind.name).copied(), &config, &mut report);
         }
         describe_rules(&config, &mut report);
+        describe_escalation(&config, &mut report);
         if let Some(retention) = config.retention {
             report.section(&format!("Settled gates are deleted after {}.", duration::format(retention)));
         }
@@ -102,7 +103,13 @@ fn describe_kind(kind: &Kind, admins_ttl: Option<Duration>, config: &Config, rep
     }
     for step in &kind.escalate {
         let label = format!("after {}", duration::format(step.after));
-        report.line(&label, report::step(&step.to, step.channel.as_ref()));
+        report.line(&label, report::step(step));
+    }
+    if !kind.break_glass.is_empty() {
+        report.line("break glass", kind.break_glass.join(", "));
+    }
+    if let Some(limit) = kind.concurrency {
+        report.line("concurrency", format!("{limit} at a time, in the order approved"));
     }
     let on_a_yes = match (&kind.effect, kind.performer) {
         (Some(Effect::Call(CallTemplate::Http(_))), _) => "the server sends an HTTP request",
@@ -170,6 +177,27 @@ fn describe_inputs(inputs: &Inputs) -> String {
         Inputs::Any => "any JSON object".to_owned(),
         Inputs::Typed(specs) if specs.is_empty() => "none".to_owned(),
         Inputs::Typed(_) => described.collect::<Vec<_>>().join(", "),
+    }
+}
+
+fn describe_escalation(config: &Config, report: &mut Report) {
+    for roster in config.rosters.values() {
+        report.section(&format!(
+            "Roster {}: an answer counts for {}",
+            roster.name,
+            duration::format(roster.cache)
+        ));
+    }
+    for (name, notifier) in &config.notifiers {
+        let resolve = if notifier.resolve.is_some() { "with a resolve" } else { "with no resolve" };
+        report.section(&format!("Notifier {name}, {resolve}"));
+    }
+    if let Some(Alerts { channel, notify }) = &config.alerts {
+        let places: Vec<_> = channel.iter().chain(notify).map(String::as_str).collect();
+        report.section(&format!("Alerts go to {}", places.join(" and ")));
+    }
+    for (name, rate) in config.agents.iter().filter_map(|(name, agent)| Some((name, agent.rate?))) {
+        report.section(&format!("Agent {name} may open {rate}"));
     }
 }
 

@@ -17,7 +17,9 @@ use anyhow::{Context, Result, ensure};
 use super::env_file;
 use super::installation::Installation;
 use super::report::{count, say};
-use crate::config::Config;
+use crate::config::{Config, Members, Roster};
+use crate::gate::Cause;
+use crate::lookup::Looker;
 use crate::outbound;
 use crate::server::disk;
 use crate::service::{Inspection, is_postgres_url};
@@ -108,7 +110,32 @@ async fn check_configuration(path: &Path, findings: &mut Findings) -> Option<Con
         let read = config.secrets.read(name).await;
         findings.judge(&format!("secret {name}"), read.map(|_| "readable").map_err(Into::into));
     }
+    for roster in config.rosters.values() {
+        check_roster(roster, &config, findings).await;
+    }
+    for name in config.notifiers.keys() {
+        findings.note(&format!("notifier {name}"), "not tried, since that would reach someone");
+    }
     Some(config)
+}
+
+async fn check_roster(roster: &Roster, config: &Config, findings: &mut Findings) {
+    let what = format!("roster {}", roster.name);
+    let names = match Looker::default().ask_roster(roster, &config.secrets).await {
+        Ok(names) => names,
+        Err(problem) => return findings.fault(&what, format!("it {problem}")),
+    };
+    let unknown = names.iter().filter(|name| config.named([*name]) == Members::default()).count();
+    let known = config.named(&names);
+    let people: Vec<_> = known.people.into_iter().map(|person| person.name).chain(known.emails).collect();
+    match (unknown, people.is_empty()) {
+        (0, true) => findings.warn(&what, "nobody is on it just now"),
+        (0, false) => findings.ok(&what, people.join(", ")),
+        _ => findings.warn(
+            &what,
+            format!("it gives {} that [people] lacks; add each as an alias", count(unknown, "name")),
+        ),
+    }
 }
 
 async fn check_database(database: &str, config: Option<&Config>, findings: &mut Findings) -> Result<String> {
@@ -146,6 +173,12 @@ async fn check_database(database: &str, config: Option<&Config>, findings: &mut 
     for (kind, _, gates) in backlog.undos.iter().filter(|(_, state, _)| state == "failing") {
         let fix = "see `signoff list --undo failing`, and mend the target or take them back by hand";
         findings.fault("failing undos", format!("{gates} of kind {kind}; {fix}"));
+    }
+    // The other causes are found for themselves.
+    let is_only_known_so =
+        |cause: &str| matches!(cause.parse(), Ok(Cause::BrokenGlass | Cause::FailingNotifier));
+    for (cause, alerts) in backlog.alerts.iter().filter(|(cause, _)| is_only_known_so(cause)) {
+        findings.warn("alerts", format!("{alerts} of {cause}; see `signoff alerts`"));
     }
     for found in set_aside {
         let fix = "restore its row from a backup, or delete it, and reload the server";

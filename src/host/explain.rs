@@ -1,9 +1,12 @@
 //! `signoff explain`: what a request would come to, without opening anything.
 //!
 //! It drafts the gate and takes the opening step just as the server does, and throws the result
-//! away, so it cannot disagree with the server about a rule. The kind's lookups are really made.
+//! away, so it cannot disagree with the server about a rule. The kind's lookups are really made, and its
+//! rosters really asked.
 
 mod replay;
+
+use std::sync::Arc;
 
 use anyhow::{Context, Result, anyhow, ensure};
 use indexmap::IndexMap;
@@ -16,12 +19,12 @@ use super::report::{self, Report};
 use crate::cli::{InputArguments, moment};
 use crate::config::Config;
 use crate::gate::{
-    self, Actor, Audience, Caller, Census, Change, Command, Fact, FactSpec, Gate, Json, Kind, Refusal,
-    Request, Requirement, Rulebook, State, Via, duration, spelling,
+    self, Actor, Audience, Caller, Census, Change, Command, Fact, FactSpec, Gate, Json, Kind, Named, Refusal,
+    Request, Rulebook, State, Via, duration, spelling,
 };
 use crate::lookup::Looker;
 use crate::policy::{Finding, Rule};
-use crate::service::Inspection;
+use crate::service::{Asking, Inspection, Lookups};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -110,9 +113,21 @@ impl Args {
         let draft = gate::draft(request, kind, self.at.unwrap_or_else(Timestamp::now))?;
         let given = self.fact.iter().map(|written| given_fact(written, kind)).collect::<Result<Vec<_>>>()?;
         let is_wanted = |spec: &FactSpec| given.iter().all(|fact| fact.name != spec.name);
-        let mut found = Looker::default().facts(draft.gate(), config, "explain", is_wanted).await;
+        let looker = Arc::new(Looker::default());
+        let mut found = looker.facts(draft.gate(), config, "explain", is_wanted).await;
         found.facts.extend(given);
-        let draft = draft.complete(found).context("to do without a lookup, give its facts with --fact")?;
+        let mut draft =
+            draft.complete(found).context("to do without a lookup, give its facts with --fact")?;
+        let named = config.named_by_facts(&draft, kind).into_iter().map(|(fact, members)| {
+            let by_address = members.emails.iter().map(|email| Actor::person(email, email));
+            Named { fact, people: members.people.into_iter().chain(by_address).collect() }
+        });
+        draft.named = named.collect();
+        // Trouble with the database has been reported already.
+        let absences = Inspection::of(database, async |stored| stored.absences(draft.opened_at).await).await;
+        let absences = absences.and_then(Option::transpose).ok().flatten().unwrap_or_default();
+        let lookups = Lookups::without_slack(&draft, config, &looker, &absences, draft.opened_at).await;
+        let attendance = Asking { gate: &draft, config, lookups: &lookups }.attendance();
 
         let at = time(draft.opened_at, kind);
         report.section(&format!("If {} asked for {} at {at}", caller.actor, kind.name));
@@ -131,9 +146,11 @@ impl Args {
             report.line("none", "so people decide");
         }
         report.section("Result");
-        let census = Census { can_be_displayed: kind.channel.is_some(), ..Census::default() };
+        let census = Census { can_be_displayed: kind.channel.is_some(), attendance, ..Census::default() };
         match open(&draft, &census, config) {
-            Ok(opened) => describe_result(&opened, kind, config, &mut report),
+            Ok(opened) => {
+                describe_result(&Asking { gate: &opened.gate, config, lookups: &lookups }, kind, &mut report)
+            }
             Err(refusal) => report.line("not opened", refusal.to_string()),
         }
         if let Some(once) = &kind.once {
@@ -197,9 +214,9 @@ fn describe_finding(rule: &Rule, draft: &Gate, kind: &Kind, report: &mut Report)
     report.line(label, format!("{} ({}): {why}", rule.name, report::mode(rule)));
 }
 
-fn describe_result(opened: &Change, kind: &Kind, config: &Config, report: &mut Report) {
+fn describe_result(asking @ Asking { gate, config, .. }: &Asking, kind: &Kind, report: &mut Report) {
     const UNLESS: &str = "unless a limit is used up, or a person's rejection has paused releases";
-    let gate = &opened.gate;
+
     let by = |decision: &gate::Decision| decision.by.iter().map(Actor::to_string).collect::<String>();
     let waiting = match &gate.state {
         State::Pending(waiting) => waiting,
@@ -228,24 +245,38 @@ fn describe_result(opened: &Change, kind: &Kind, config: &Config, report: &mut R
         report.line("because", format!("{} (rule {})", reason.text, reason.rule));
     }
     for requirement in &gate.requirements {
-        let people = who(requirement, gate, kind, config);
+        let people = who(&requirement.approvers, asking, kind);
         report.line("asks", format!("{}: {people}", report::requirement(requirement)));
     }
     report.line("card", kind.channel.as_ref().map_or("none: the kind has no channel", report::destination));
-    for (step, written) in gate.escalations.iter().zip(&kind.escalate) {
-        let what = report::step(&step.to, written.channel.as_ref());
-        report.line("escalates", format!("{}: {what}", time(step.at, kind)));
+    for (index, (step, written)) in gate.timely_steps().iter().zip(&kind.escalate).enumerate() {
+        let when = match index < gate.escalated && step.at > gate.opened_at {
+            true => "at once, since too few are there".to_owned(),
+            false => time(step.at, kind),
+        };
+        let people =
+            if step.to.is_empty() { String::new() } else { format!(": {}", who(&step.to, asking, kind)) };
+        report.line("escalates", format!("{when}: {}{people}", report::step(written)));
     }
     report.line("expires", time(gate.expires_at, kind));
+    if let Some(latest) = gate.extendable_until(kind) {
+        report.line("more time", format!("up to {}", time(latest, kind)));
+    }
+    if gate.has_glass(kind) {
+        report.line("break glass", kind.break_glass.join(", "));
+    }
 }
 
-fn who(requirement: &Requirement, gate: &Gate, kind: &Kind, config: &Config) -> String {
-    let members = config.members(&requirement.approvers, gate.acts_for.as_ref());
-    let people = members.people.iter().map(|person| match gate.check_may_agree(person, kind) {
+fn who(list: &[String], asking: &Asking, kind: &Kind) -> String {
+    let members = asking.members(list);
+    let people = members.people.iter().map(|person| match asking.gate.check_may_agree(person, kind) {
+        Ok(()) if asking.is_away(person) => format!("{person} (away)"),
         Ok(()) => person.name.clone(),
         Err(_) => format!("{person} (may only reject)"),
     });
     let groups = members.user_groups.iter().map(|id| format!("the Slack user group {id}"));
+    let rosters = members.rosters.iter().map(|name| format!("whoever is on {name}, which gave no answer"));
     let anyone = members.anyone.then(|| "any full member of the workspace".to_owned());
-    people.chain(members.emails.iter().cloned()).chain(groups).chain(anyone).collect::<Vec<_>>().join(", ")
+    let everyone = people.chain(members.emails.iter().cloned()).chain(groups).chain(rosters).chain(anyone);
+    everyone.reduce(|all, next| format!("{all}, {next}")).unwrap_or_else(|| "nobody".to_owned())
 }

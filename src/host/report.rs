@@ -3,7 +3,7 @@
 use std::io::{self, Write};
 
 pub use crate::gate::spelling::count;
-use crate::gate::{Confirm, Destination, Hours, Requirement, duration, visible};
+use crate::gate::{Confirm, Destination, EscalationStep, Hours, Requirement, duration, visible};
 use crate::policy::{Mode, Rule};
 
 const LABEL_WIDTH: usize = 12;
@@ -58,16 +58,26 @@ pub fn destination(destination: &Destination) -> &str {
 }
 
 /// What an escalation step does.
-pub fn step(to: &[String], channel: Option<&Destination>) -> String {
-    let card =
-        channel.map(|channel| format!(", with a card in {}", destination(channel))).unwrap_or_default();
-    if to.is_empty() { format!("remind{card}") } else { format!("also ask {}{card}", to.join(", ")) }
+pub fn step(EscalationStep { after, to, notify, every, channel }: &EscalationStep) -> String {
+    let ask = match to.is_empty() {
+        true => (!after.is_zero()).then(|| "remind".to_owned()),
+        false => Some(format!("also ask {}", to.join(", "))),
+    };
+    let card = channel.as_ref().map(|channel| format!("with a card in {}", destination(channel)));
+    let notify = (!notify.is_empty()).then(|| format!("notify {}", notify.join(" and ")));
+    let every = every.map(|every| format!("and remind every {}", duration::format(every)));
+    [ask, card, notify, every].into_iter().flatten().collect::<Vec<_>>().join(", ")
 }
 
-pub fn hours(Hours { zone, days, from, to }: &Hours) -> String {
+pub fn hours(Hours { zone, days, from, to, closed }: &Hours) -> String {
     let days: Vec<String> = days.iter().map(|day| format!("{day:?}").chars().take(3).collect()).collect();
     let (from, to) = (from.strftime("%H:%M"), to.strftime("%H:%M"));
-    format!("{} {from} to {to}, {}", days.join(" "), zone.iana_name().unwrap_or_default())
+    let closed = if closed.is_empty() {
+        String::new()
+    } else {
+        format!(", closed on {}", count(closed.len(), "date"))
+    };
+    format!("{} {from} to {to}, {}{closed}", days.join(" "), zone.iana_name().unwrap_or_default())
 }
 
 /// A rule's mode with its settings: "release, at most 20 in 1h".

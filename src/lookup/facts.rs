@@ -53,21 +53,11 @@ impl Looker {
 
         // A configuration has formulas for each of its kinds and facts.
         let formulas = &config.formulas[&kind.name];
-        let success_when = formulas.lookups.get(&lookup.name);
-        if answered.is_a_passing_fault() || (success_when.is_none() && !answered.response.is_success()) {
-            return Err(answered.refusal());
-        }
-        let (answer, summary) = (answered.whole()?, answered.response.summary());
-        let but = |problem: String| Trouble::lasting(format!("was answered with {summary}, but {problem}."));
-        match success_when.map(|condition| condition.holds(&answer, None)) {
-            Some(Ok(false)) => return Err(but("that does not meet success_when".to_owned())),
-            Some(Err(why)) => return Err(but(format!("success_when cannot judge it: {why}"))),
-            Some(Ok(true)) | None => {}
-        }
+        let answer = answered.successful(formulas.lookups.get(&lookup.name))?;
         let fact = |spec: &&FactSpec| match answered.secrets.value(&formulas.facts[&spec.name], &answer, None)
         {
             Ok(value) => Ok(spec.found(value)),
-            Err(why) => Err(but(format!("fact.{} {why}", spec.name))),
+            Err(why) => Err(answered.but(&format!("fact.{} {why}", spec.name))),
         };
         specs.iter().map(fact).collect()
     }

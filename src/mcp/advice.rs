@@ -25,6 +25,8 @@ const DETAIL: &[&str] = &[
     "answers",
     "expires_at",
     "decision",
+    "emergency",
+    "queued",
     "outcome",
     "undo_after",
     "undo",
@@ -104,6 +106,9 @@ fn next_step(gate: &GateView, agent: &Actor) -> String {
             "It is pending, which is normal. Carry on with other work, and do not ask again or act as if \
              it were approved. Call {WAIT} when you need the result."
         ),
+        Status::Approved if gate.queued.is_some() => {
+            format!("It is approved, and waits for its turn. Do not act or ask again. Call {WAIT}.")
+        }
         Status::Approved if gate.performer == Performer::Requester => {
             format!("Call {CLAIM} with this digest, and act only if that succeeds.")
         }

@@ -35,4 +35,6 @@ pub enum Job {
     UndoReply { thread: MessageRef, news: UndoNews },
     /// Say the same to a person directly.
     UndoTell { person: String, news: UndoNews },
+    /// Tell the approvers that the glass has been broken.
+    Alarm { to: Destination },
 }

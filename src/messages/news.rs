@@ -27,6 +27,16 @@ pub enum News {
         why: String,
     },
     CardDeleted(MessageRef),
+    /// The gate has a place in a digest, and gets no card there.
+    Listed {
+        to: Destination,
+    },
+    /// Who [`Destination::EachApprover`] stood for in an alarm, as Slack ids.
+    Reviewers(Vec<String>),
+    /// A notifier has taken its trigger.
+    Notified {
+        notifier: String,
+    },
     /// `version` is the gate's that it shows, where that is known.
     ReceiptPosted {
         message: MessageRef,
@@ -86,6 +96,19 @@ impl Hearing<'_> {
             }
             News::CardRefused { to, why } => self.card_refused(to, why),
             News::CardDeleted(message) => return self.card_deleted(&message),
+            News::Listed { to } if messages.awaited.contains(&to) => {
+                messages.is_listed = true;
+                self.forget(&to);
+                self.record(
+                    EventType::Posted,
+                    "In a list of gates that were settled before their cards were posted.".into(),
+                );
+            }
+            News::Listed { .. } => {}
+            News::Reviewers(people) => {
+                people.into_iter().for_each(|id| self.plan.queue(Job::Alarm { to: Destination::Person(id) }));
+            }
+            News::Notified { notifier } => self.record(EventType::Notified, format!("Through {notifier}.")),
             News::ReceiptPosted { message, version } => {
                 let receipt = messages.receipt.as_mut().filter(|receipt| receipt.message.is_none())?;
                 receipt.message = Some(message.clone());

@@ -2,7 +2,7 @@
 
 use super::job::Job;
 use super::{Card, Caveats, DeliveryState, MessageRef, Messages};
-use crate::gate::{Actor, Change, Destination, Event, EventType, Gate, Performer, Status, Tell, UndoNews};
+use crate::gate::{Change, Destination, Event, EventType, Gate, Performer, Status, Tell, UndoNews};
 
 #[derive(Default)]
 pub struct Plan {
@@ -26,7 +26,13 @@ impl Plan {
                     }
                     self.retry_cards();
                 }
-                Tell::Undo(news, admins) => self.tell_of_undo(gate, *news, admins),
+                Tell::Undo(news) => self.tell_of_undo(gate, *news),
+                Tell::Emergency if self.messages.is_in_slack() => {
+                    self.queue(Job::Alarm {
+                        to: self.messages.route.clone().unwrap_or(Destination::EachApprover),
+                    });
+                }
+                Tell::Emergency => {}
                 Tell::Admins(_) if !self.messages.is_in_slack() => {}
                 Tell::Admins(admins) => {
                     admins.iter().for_each(|admin| self.queue(Job::Warn { admin: admin.id.clone() }));
@@ -62,18 +68,17 @@ impl Plan {
                 .jobs
                 .extend((before.version == 0).then_some(Job::Receipt { person: receipt.person }));
         };
-        let is_theirs_to_start = gate.status() == Status::Approved && gate.performer == Performer::Requester;
-        if is_theirs_to_start && before.status() == Status::Pending {
+        if gate.is_its_requesters_to_claim() && !before.is_its_requesters_to_claim() {
             self.queue(Job::Reply { thread, beside_card: false, status: Status::Approved });
         }
     }
 
-    fn tell_of_undo(&mut self, gate: &Gate, news: UndoNews, admins: &[Actor]) {
+    fn tell_of_undo(&mut self, gate: &Gate, news: UndoNews) {
         let Messages { thread, receipt, .. } = &self.messages;
         let own = thread.iter().chain(self.messages.posted_receipt()).cloned();
         let threads: Vec<_> = self.card_threads().into_iter().chain(own).collect();
         let holder = gate.acts_for.iter().filter(|_| receipt.is_none());
-        let people: Vec<_> = admins.iter().chain(holder).map(|person| person.id.clone()).collect();
+        let people: Vec<_> = holder.map(|person| person.id.clone()).collect();
         threads.into_iter().for_each(|thread| self.queue(Job::UndoReply { thread, news }));
         if self.messages.is_in_slack() {
             people.into_iter().for_each(|person| self.queue(Job::UndoTell { person, news }));
@@ -168,7 +173,12 @@ impl Plan {
 fn shows_on_cards(event: EventType, gate: &Gate) -> bool {
     match event {
         EventType::Claimed => gate.performer == Performer::Requester,
-        EventType::Refused | EventType::Reminded | EventType::LateResult | EventType::Unrecognised => false,
+        EventType::Notifying
+        | EventType::Notified
+        | EventType::Refused
+        | EventType::Reminded
+        | EventType::LateResult
+        | EventType::Unrecognised => false,
         _ => true,
     }
 }

@@ -8,7 +8,7 @@ use super::job::Job;
 use super::news::{Hearing, News};
 use super::plan::Plan;
 use super::{Messages, StoredGate};
-use crate::gate::{self, Change, Command, Performer, Refusal, Rulebook, Status, duration};
+use crate::gate::{self, Alert, Change, Command, Performer, Refusal, Rulebook, Status, duration};
 
 /// Most effects end within this, so one edit of the card can show both approval and outcome.
 const OUTCOME_PATIENCE: Duration = Duration::from_secs(1);
@@ -64,6 +64,16 @@ impl Update {
             true => Some(self),
             false => (!self.holds_news).then(|| Self::following(self.change, current)),
         }
+    }
+
+    /// The alerts that this raises, and those that it ends.
+    pub fn alerts(&self) -> (Vec<Alert>, Vec<Alert>) {
+        let (before, after) =
+            (self.earlier.alerts(&self.change.before), self.messages.alerts(&self.change.gate));
+        let only_in = |these: &[Alert], those: &[Alert]| {
+            these.iter().filter(|this| those.iter().all(|that| that.cause != this.cause)).cloned().collect()
+        };
+        (only_in(&after, &before), only_in(&before, &after))
     }
 
     pub fn changes_messages(&self) -> bool {

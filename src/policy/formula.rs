@@ -12,6 +12,8 @@ use super::reads::Path;
 use crate::gate::{Detail, Fact, Gate, Inputs, Json, Kind, Object, Reach, spelling};
 
 const RESPONSE: &str = "response";
+/// Each address that `[people]` lacks is a call to Slack, which takes 50 a minute.
+const MOST_NAMES: usize = 100;
 const PARTS: [&str; 4] = ["status", "headers", "body", "json"];
 
 /// What a call answered. A command's status is its exit status, and its body is its standard output.
@@ -123,6 +125,19 @@ impl Formula {
         let value =
             self.0.value(variables(answer, sought)).map_err(|why| format!("cannot be worked out: {why}"))?;
         Fact::check_value(&value).map(|()| value)
+    }
+
+    /// The names that a roster gives: one, or a list.
+    pub fn names(&self, answer: &Answer) -> Result<Vec<String>, String> {
+        let value =
+            self.0.value(variables(answer, None)).map_err(|why| format!("cannot be worked out: {why}"))?;
+        let items: Vec<_> =
+            if value.is_list() { value.items().take(MOST_NAMES + 1).collect() } else { vec![value] };
+        if items.len() > MOST_NAMES {
+            return Err(format!("gives more than the limit of {MOST_NAMES} names"));
+        }
+        let names = items.iter().map(|item| item.as_str().map(Into::into)).collect::<Option<_>>();
+        names.ok_or_else(|| "is not a string or a list of strings".to_owned())
     }
 }
 

@@ -19,7 +19,7 @@ use url::Host;
 
 use super::Finding;
 use crate::call::{Attempt, read_ca_file, unusable_ca_file};
-use crate::gate::GateId;
+
 use crate::gate::action::{EmailAction, Encryption, Relay, Text};
 
 const UNBUILT: &str = "Cannot build the email";
@@ -30,8 +30,8 @@ const CHALLENGE: u16 = 334;
 /// The outcome is known by then, and waits no longer than this for a polite goodbye.
 const QUIT_TIMEOUT: Duration = Duration::from_millis(250);
 
-pub async fn send(action: &EmailAction, gate: &GateId, attempt: &Attempt<'_>) -> Result<Finding, Finding> {
-    let message = compose(action, gate, attempt)?;
+pub async fn send(action: &EmailAction, id: &str, attempt: &Attempt<'_>) -> Result<Finding, Finding> {
+    let message = compose(action, id, attempt)?;
     let opening = async {
         let mut server = connect(action, message.envelope(), attempt).await?;
         address(&mut server, message.envelope()).await?;
@@ -55,7 +55,7 @@ pub async fn send(action: &EmailAction, gate: &GateId, attempt: &Attempt<'_>) ->
     Ok(finding)
 }
 
-fn compose(action: &EmailAction, gate: &GateId, attempt: &Attempt<'_>) -> Result<Message, Finding> {
+fn compose(action: &EmailAction, id: &str, attempt: &Attempt<'_>) -> Result<Message, Finding> {
     let unbuilt = |why: &dyn std::error::Error| Finding::not_run(UNBUILT, format!("{why}."));
     let mailbox = |text: &Text| attempt.secrets.fill(text)?.parse::<Mailbox>().map_err(|why| unbuilt(&why));
     let mailboxes = |list: &[Text]| list.iter().map(mailbox).collect::<Result<Mailboxes, _>>();
@@ -69,7 +69,7 @@ fn compose(action: &EmailAction, gate: &GateId, attempt: &Attempt<'_>) -> Result
     }
     let mut message = Message::builder()
         .envelope(Envelope::new(Some(from.email.clone()), recipients).map_err(|why| unbuilt(&why))?)
-        .message_id(Some(format!("<{gate}@{}>", from.email.domain())))
+        .message_id(Some(format!("<{id}@{}>", from.email.domain())))
         .from(from)
         .subject(attempt.secrets.fill(&action.subject)?);
     if !action.to.is_empty() {

@@ -1,35 +1,73 @@
-//! Errands: calls that the admin vouches are safe to repeat, and so need no permit.
+//! Errands: calls and emails that the admin vouches are safe to repeat, and so need no permit.
 
 use tokio::time::Instant;
 
-use super::Sender;
-use crate::call::{Attempt, Failure, Keep, Revealed};
+use super::{Sender, email};
+use crate::call::{Attempt, Failure, Keep, Response, Revealed};
 use crate::config::Secrets;
-use crate::gate::Errand;
-use crate::gate::action::{Call, HttpCall};
+use crate::gate::action::{Action, Call, HttpCall};
+use crate::gate::{Ending, Outcome};
 use crate::policy::Formula;
 
-impl Sender {
-    /// Makes one attempt, within the call's time counted from `began`. The error goes to channels, so it never
-    /// quotes the call or its answer.
-    pub async fn run_errand(&self, errand: &Errand, began: Instant, secrets: &Secrets) -> Result<(), String> {
-        let (call, deadline) = (&errand.call, began + errand.call.time_allowed());
-        let in_words = |Failure { summary, cause, .. }| format!("{summary}: {cause}");
-        let secrets = &Revealed::read(call.secrets(), secrets, deadline).await.map_err(in_words)?;
-        let response = Attempt { secrets, deadline }.make(call, &self.http, Keep::Whole).await;
-        let response = response.map_err(|failure| secrets.scrub(&in_words(failure)))?;
+/// An errand that is not known to be done.
+pub struct Miss {
+    /// It goes to channels, so it never quotes the errand or its answer.
+    pub why: String,
+    pub may_have_arrived: bool,
+}
 
-        let summary = response.summary();
-        let Call::Http(HttpCall { success_when: Some(condition), .. }) = call else {
-            return response.is_success().then_some(()).ok_or(format!("It was answered with {summary}."));
-        };
-        let answer = response.answer().ok_or("it broke off, or is over 1 MiB".to_owned());
-        match answer.and_then(|answer| Formula::compile(condition)?.holds(&answer, None)) {
-            Ok(true) => Ok(()),
-            Ok(false) => Err(format!("It was answered with {summary}, which does not meet success_when.")),
-            Err(why) => {
-                Err(format!("It was answered with {summary}, which success_when cannot judge: {why}."))
+impl From<Failure> for Miss {
+    fn from(Failure { summary, cause, was_sent, .. }: Failure) -> Self {
+        Self { why: format!("{summary}: {cause}"), may_have_arrived: was_sent }
+    }
+}
+
+impl Sender {
+    /// Makes one attempt, within the errand's time counted from `began`. An email's `id` is the same for each attempt.
+    pub async fn run_errand(
+        &self,
+        errand: &Action,
+        id: &str,
+        began: Instant,
+        secrets: &Secrets,
+    ) -> Result<(), Miss> {
+        let deadline = began + errand.timeout();
+        let secrets = &Revealed::read(errand.secrets(), secrets, deadline).await?;
+        let attempt = &Attempt { secrets, deadline };
+        match errand {
+            Action::Call(call) => match attempt.make(call, &self.http, Keep::Whole).await {
+                Ok(response) => judge(call, &response),
+                Err(failure) => Err(Failure { cause: secrets.scrub(&failure.cause), ..failure }.into()),
+            },
+            Action::Email(message) => {
+                let (Ok(finding) | Err(finding)) = email::send(message, id, attempt).await;
+                let Outcome { state, summary, error, .. } =
+                    finding.scrubbed(secrets).at(jiff::Timestamp::MIN);
+                let why = format!("{summary}: {}", error.unwrap_or_default());
+                (state == Ending::Succeeded)
+                    .then_some(())
+                    .ok_or(Miss { why, may_have_arrived: state == Ending::Unknown })
+            }
+            Action::SlackMessage(_) => {
+                Err(Failure::unsent("Not sent", "A Slack message is no errand.").into())
             }
         }
+    }
+}
+
+fn judge(call: &Call, response: &Response) -> Result<(), Miss> {
+    let was_refused = matches!(response, Response::Http { status, .. } if status.is_client_error());
+    let miss = |rest: &str| Miss {
+        why: format!("It was answered with {}{rest}.", response.summary()),
+        may_have_arrived: !was_refused,
+    };
+    let Call::Http(HttpCall { success_when: Some(condition), .. }) = call else {
+        return response.is_success().then_some(()).ok_or_else(|| miss(""));
+    };
+    let answer = response.answer().ok_or("it broke off, or is over 1 MiB".to_owned());
+    match answer.and_then(|answer| Formula::compile(condition)?.holds(&answer, None)) {
+        Ok(true) => Ok(()),
+        Ok(false) => Err(miss(", which does not meet success_when")),
+        Err(why) => Err(miss(&format!(", which success_when cannot judge: {why}"))),
     }
 }

@@ -19,6 +19,7 @@ use prometheus_client::registry::Registry;
 use tokio::sync::Mutex;
 
 use crate::config::Config;
+use crate::gate::Cause;
 use crate::service::{Backlog, Service};
 use crate::slack_client::SlackClient;
 
@@ -55,6 +56,7 @@ async fn measure(service: &Service, slack: Option<&SlackClient>, turn: &Mutex<()
     if let Some((backlog, now)) = read {
         add_gates(&mut registry, &backlog, &service.config());
         add_outbox(&mut registry, &backlog, now);
+        add_alerts(&mut registry, &backlog);
     }
     let failed_writes = ConstCounter::new(service.node.failed_writes());
     registry.register("database_write_errors", "Writes that failed, as on a full disk", failed_writes);
@@ -105,12 +107,23 @@ fn add_gates(registry: &mut Registry, backlog: &Backlog, config: &Config) {
 
 fn add_outbox(registry: &mut Registry, backlog: &Backlog, now: Timestamp) {
     let (depths, ages) = (Family::<_, Gauge>::default(), Family::<_, Gauge>::default());
-    for (to, queue) in [("slack", &backlog.slack), ("webhook", &backlog.webhooks)] {
+    for (to, queue) in
+        [("slack", &backlog.slack), ("webhook", &backlog.webhooks), ("notifier", &backlog.notifiers)]
+    {
         depths.get_or_create(&[("to", to)]).set(queue.depth);
         ages.get_or_create(&[("to", to)]).set(queue.oldest.map_or(0, |at| now.duration_since(at).as_secs()));
     }
     registry.register("outbox_depth", "Messages that are still to be delivered", depths);
     registry.register("outbox_age_seconds", "How long the oldest of them has waited", ages);
+}
+
+fn add_alerts(registry: &mut Registry, backlog: &Backlog) {
+    let alerts = Family::<_, Gauge>::default();
+    let zeros = <Cause as strum::VariantArray>::VARIANTS.iter().map(|cause| (cause.to_string(), 0));
+    for (cause, count) in zeros.chain(backlog.alerts.iter().cloned()) {
+        alerts.get_or_create(&[("cause", cause)]).set(count);
+    }
+    registry.register("alerts", "What needs an operator", alerts);
 }
 
 fn add_slack(registry: &mut Registry, slack: &SlackClient) {

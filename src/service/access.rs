@@ -3,26 +3,43 @@
 use futures_util::future::{join_all, try_join_all};
 use jiff::Timestamp;
 
-use super::{Context, Error, Result};
-use crate::config::{Config, is_slack_user_id};
+use super::{Context, Error, Result, Unchecked};
+use crate::config::{Config, Members, is_slack_user_id};
 use crate::gate::{
-    Actor, Caller, Control, Gate, GateId, Kind, Refusal, Requirement, Roster, Standing, Viewer,
+    Actor, Caller, Control, Gate, GateId, Kind, Membership, Refusal, Requirement, Standing, Viewer,
 };
 use crate::messages::StoredGate;
-use crate::slack_client::SlackError;
 
 impl Context {
-    /// Asks Slack only when the configuration alone cannot say yes. A failed look-up matters only
+    /// Asks Slack or a roster only when the configuration alone cannot say yes. A failed look-up matters only
     /// if nothing else puts the person on the list.
     pub(super) async fn is_on(
         &self,
         list: &[String],
-        acts_for: Option<&Actor>,
+        gate: Option<&Gate>,
         person: &Actor,
         config: &Config,
         now: Timestamp,
     ) -> Result<bool> {
-        let members = config.members(list, acts_for);
+        let members = config.members(list, gate);
+        let is_settled = !person.is_person() || members.people.iter().any(|member| member.is(person));
+        if is_settled || members.rosters.is_empty() {
+            return self.is_among(&members, person, now).await;
+        }
+        let is_on_call = async |roster| {
+            let shift = self.looker.on_call(roster, config, now).await;
+            let shift = shift.map_err(|silence| Error::Unchecked(Unchecked::Roster(silence)))?;
+            self.is_among(&config.named(&*shift.names), person, now).await
+        };
+        let rosters: Vec<_> =
+            members.rosters.iter().filter_map(|name| config.rosters.get(name)).map(is_on_call).collect();
+        let (mut answers, in_slack) =
+            tokio::join!(join_all(rosters), Box::pin(self.is_among(&members, person, now)));
+        answers.push(in_slack);
+        any(answers)
+    }
+
+    async fn is_among(&self, members: &Members, person: &Actor, now: Timestamp) -> Result<bool> {
         if !person.is_person() || members.people.iter().any(|member| member.is(person)) {
             return Ok(person.is_person());
         }
@@ -38,37 +55,32 @@ impl Context {
         let anyone = async { Ok(members.anyone && directory.is_full_member(id, now).await?) };
         let (groups, emails, anyone) = tokio::join!(join_all(groups), join_all(emails), anyone);
 
-        let answers: Vec<Result<bool, SlackError>> =
-            groups.into_iter().chain(emails).chain([anyone]).collect();
-        if answers.contains(&Ok(true)) {
-            return Ok(true);
-        }
-        answers.into_iter().find(Result::is_err).unwrap_or(Ok(false)).map_err(Error::from)
+        any(groups.into_iter().chain(emails).chain([anyone]).collect())
     }
 
     /// Which of `requirements` each of `people` fits. All look-ups run at once, so that together
     /// they take no longer than one.
-    pub(super) async fn roster(
+    pub(super) async fn membership(
         &self,
         gate: &Gate,
         requirements: &[Requirement],
         people: &[&Actor],
         config: &Config,
         now: Timestamp,
-    ) -> Result<Roster> {
+    ) -> Result<Membership> {
         let pairs: Vec<_> =
             people.iter().flat_map(|person| requirements.iter().map(move |need| (*person, need))).collect();
         let checks: Vec<_> = pairs
             .iter()
-            .map(|(person, need)| self.is_on(&need.approvers, gate.acts_for.as_ref(), person, config, now))
+            .map(|(person, need)| self.is_on(&need.approvers, Some(gate), person, config, now))
             .collect();
-        let mut roster = Roster::default();
+        let mut membership = Membership::default();
         for ((person, need), fits) in pairs.iter().zip(try_join_all(checks).await?) {
             if fits {
-                roster.add(person, need.rule.as_deref());
+                membership.add(person, need.rule.as_deref());
             }
         }
-        Ok(roster)
+        Ok(membership)
     }
 
     pub(super) async fn is_approver(
@@ -78,7 +90,22 @@ impl Context {
         config: &Config,
         now: Timestamp,
     ) -> Result<bool> {
-        self.is_on(&gate.live_approvers(config), gate.acts_for.as_ref(), person, config, now).await
+        let lists =
+            if gate.emergency.is_some() { gate.reviewers(config) } else { gate.live_approvers(config) };
+        self.is_on(&lists, Some(gate), person, config, now).await
+    }
+
+    pub(super) async fn may_break_glass(
+        &self,
+        person: &Actor,
+        gate: &Gate,
+        config: &Config,
+        now: Timestamp,
+    ) -> Result<bool> {
+        match config.kinds.get(&gate.kind).filter(|kind| gate.has_glass(kind)) {
+            Some(kind) => Box::pin(self.is_on(&kind.break_glass, Some(gate), person, config, now)).await,
+            None => Ok(gate.emergency.as_ref().is_some_and(|emergency| emergency.by.is(person))),
+        }
     }
 
     pub(super) async fn may_open(&self, caller: &Caller, kind: &Kind, config: &Config) -> Result<bool> {
@@ -111,9 +138,13 @@ impl Context {
         if !viewer.is_person() {
             return Ok(gate.owner.as_deref().is_some_and(|owner| Actor::agent(owner).is(viewer)));
         }
-        Ok(names(gate, viewer)
-            || self.sees_all(caller)
-            || self.is_approver(viewer, gate, config, now).await?)
+        if names(gate, viewer) || self.sees_all(caller) {
+            return Ok(true);
+        }
+        match self.is_approver(viewer, gate, config, now).await {
+            Ok(true) => Ok(true),
+            is_approver => any(vec![is_approver, self.may_break_glass(viewer, gate, config, now).await]),
+        }
     }
 
     /// The gate as it may be shown to a caller who may see it. If Slack cannot say that they are an approver,
@@ -126,10 +157,14 @@ impl Context {
                 .is_some_and(|kind| gate.check_may_agree(viewer, kind).is_ok());
             let is_approver =
                 async { self.is_approver(viewer, &gate, &self.config(), self.now().await?).await };
+            let may_break_glass =
+                async { self.may_break_glass(viewer, &gate, &self.config(), self.now().await?).await };
+            let is_barred = gate.barred.iter().any(|barred| barred.is(viewer));
             viewer.is_person()
                 && (!could_lack_a_say(&gate, viewer)
                     || self.sees_all(caller)
-                    || (may_agree && is_approver.await.unwrap_or(false)))
+                    || (may_agree && is_approver.await.unwrap_or(false))
+                    || (!is_barred && may_break_glass.await.unwrap_or(false)))
         };
         let sees_it_whole = !gate.keeps_something_from_its_requester() || Box::pin(has_a_say()).await;
         match sees_it_whole {
@@ -156,8 +191,8 @@ impl Context {
 
     /// A caller who is not known to be on any list.
     pub fn unlisted(&self, caller: &Caller) -> Standing {
-        let (is_admin, roster) = (self.identity(caller).admin, Roster::default());
-        Standing { caller: caller.clone(), is_admin, is_approver: false, roster }
+        let (is_admin, membership) = (self.identity(caller).admin, Membership::default());
+        Standing { caller: caller.clone(), is_admin, is_approver: false, membership }
     }
 
     pub(super) fn check(&self, standing: &Standing, control: Control, gate: &Gate) -> Result<(), Refusal> {
@@ -193,6 +228,12 @@ impl Context {
         let may_see = self.may_see(caller, &gate.gate.clone().caught_up(now), &self.config(), now).await?;
         if may_see { Ok(gate) } else { Err(Error::NotFound("gate")) }
     }
+}
+
+/// Yes if any of them is, and otherwise the first failure.
+fn any(answers: Vec<Result<bool>>) -> Result<bool> {
+    let is_yes = answers.iter().any(|answer| matches!(answer, Ok(true)));
+    answers.into_iter().find(|answer| !is_yes && answer.is_err()).unwrap_or(Ok(is_yes))
 }
 
 /// Anyone else sees the gate only by having one.

@@ -2,7 +2,7 @@
 
 use super::{Claims, Error, Result};
 use crate::config::Config;
-use crate::gate::{Claimant, Command, FactSpec, Gate, Look, LookupError, Proof, Recheck};
+use crate::gate::{Claimant, Command, Confirm, FactSpec, Gate, Look, LookupError, Proof, Recheck};
 use crate::messages::StoredGate;
 use crate::store::Committed;
 
@@ -34,7 +34,7 @@ impl Claims {
 
     async fn recheck(&self, gate: &Gate, config: &Config) -> Result<Recheck> {
         let Some(kind) = config.kinds.get(&gate.kind) else { return Ok(Recheck::default()) };
-        let proof = self.proof_for(gate, config).await?;
+        let proof = self.proof_of(kind.confirm.as_ref()).await?;
         let is_wanted = |spec: &FactSpec| gate.facts_to_recheck(kind).any(|fact| fact.name == spec.name);
         Ok(Recheck {
             found: self.looker.facts(gate, config, "recheck", is_wanted).await,
@@ -50,12 +50,12 @@ impl Claims {
         let seen = self.looker.read_back(&gate, &config).await;
         let confirm = config.kinds.get(&gate.kind).and_then(|kind| kind.confirm.as_ref());
         let (fingerprint, every) = confirm.map(|it| (it.fingerprint.clone(), it.every)).unwrap_or_default();
-        let look = Look { began_at, seen, fingerprint, every, proof: self.proof_for(&gate, &config).await? };
+        let look = Look { began_at, seen, fingerprint, every, proof: self.proof_of(confirm).await? };
         self.apply(gate, || Command::Looked(&look)).await.map(drop)
     }
 
-    async fn proof_for(&self, gate: &Gate, config: &Config) -> Result<Proof> {
-        match config.kinds.get(&gate.kind).and_then(|kind| kind.confirm.as_ref()) {
+    async fn proof_of(&self, confirm: Option<&Confirm>) -> Result<Proof> {
+        match confirm {
             Some(confirm) => Ok(self.store.proof(&confirm.fingerprint).await?.0),
             None => Ok(Proof::Untried),
         }

@@ -42,8 +42,12 @@ impl Claims {
 
     /// The requester's one claim. Returns the gate and the token that its report must quote.
     pub async fn claim(&self, caller: &Caller, id: &GateId, digest: &str) -> Result<(StoredGate, String)> {
-        let gate =
-            self.up_to_date(self.requesters_own(caller, id, "claim").await?, self.now().await?).await?;
+        let mut gate = self.requesters_own(caller, id, "claim").await?;
+        if gate.is_queued() {
+            Box::pin(self.give_turns_in(&gate.kind)).await?;
+            gate = self.stored(id).await?;
+        }
+        let gate = self.up_to_date(gate, self.now().await?).await?;
         let token = format!("claim_{}", random_hex()?);
         let claimant =
             || Claimant::Requester { caller, digest: digest.to_owned(), token_hash: sha256_hex(&token) };

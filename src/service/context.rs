@@ -16,7 +16,7 @@ use crate::lookup::Looker;
 use crate::messages::{News, StoredGate, Update};
 use crate::seam::planted;
 use crate::slack_client::Directory;
-use crate::store::{Committed, Signals, Store};
+use crate::store::{Absence, Committed, Signals, Store};
 
 const RECORD_AGAIN_AFTER: Duration = Duration::from_secs(1);
 
@@ -29,7 +29,9 @@ pub struct Context {
     /// `None` without Slack.
     pub directory: Option<Directory>,
     pub counters: Counters,
-    pub looker: Looker,
+    pub looker: Arc<Looker>,
+    /// As of the last watch, or this node's last change to them.
+    pub(super) absences: RwLock<Arc<[Absence]>>,
     /// Cancelled when the server begins to shut down: waits return, and nothing more is claimed.
     pub stopping: CancellationToken,
     ids: Mutex<ulid::Generator>,
@@ -37,8 +39,17 @@ pub struct Context {
 
 impl Context {
     pub(super) fn new(store: Store, config: Config, directory: Option<Directory>) -> Self {
-        let (counters, looker, stopping, ids) = Default::default();
-        Self { store, config: RwLock::new(config.into()), directory, counters, looker, stopping, ids }
+        let (counters, looker, absences, stopping, ids) = Default::default();
+        Self {
+            store,
+            config: RwLock::new(config.into()),
+            directory,
+            counters,
+            looker,
+            absences,
+            stopping,
+            ids,
+        }
     }
 
     /// The configuration in force. Hold on to it for one whole use case.

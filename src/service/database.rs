@@ -10,7 +10,7 @@ use crate::config::Config;
 use crate::gate::{Event, EventType, GateId, Proof};
 use crate::messages::StoredGate;
 use crate::slack_client::Directory;
-use crate::store::{self, Backlog, Clock, Filter, Result, Scope, SetAside, Stage, Store};
+use crate::store::{self, Absence, Backlog, Clock, Filter, Result, Scope, SetAside, Stage, Store};
 
 const PAGE: usize = 200;
 
@@ -55,6 +55,11 @@ impl Inspection {
 
     pub async fn ttls(&self) -> Result<HashMap<String, Duration>> {
         self.0.ttls().await
+    }
+
+    /// None if the database must be migrated before that can be told.
+    pub async fn absences(&self, now: Timestamp) -> Result<Vec<Absence>> {
+        if self.0.needs_migrating().await? { Ok(Vec::new()) } else { self.0.absences(now).await }
     }
 
     pub async fn has_been_served(&self) -> Result<bool> {

@@ -3,8 +3,8 @@
 use super::{Decisions, Error, Result};
 use crate::config::Config;
 use crate::gate::{
-    Actor, Ballot, Caller, Command, Control, Gate, GateId, Refusal, Requirement, Roster, Rulebook, Shown,
-    Standing,
+    Actor, Ballot, Caller, Command, Control, Gate, GateId, Membership, Refusal, Requirement, Rulebook, Shown,
+    Standing, duration,
 };
 use crate::messages::StoredGate;
 use crate::slack_client::Freshness;
@@ -28,8 +28,8 @@ impl Decisions {
             }
             let config = self.config();
             let attempt = async {
-                let roster = self.roster_for(caller, &gate, Some(&ballot), &config).await?;
-                let decide = Command::Decide { caller, ballot: &ballot, roster: &roster, overriding };
+                let membership = self.membership_for(caller, &gate, Some(&ballot), &config).await?;
+                let decide = Command::Decide { caller, ballot: &ballot, membership: &membership, overriding };
                 self.attempt(&gate, decide, &config).await
             };
             match attempt.await {
@@ -66,13 +66,23 @@ impl Decisions {
 
     /// What [`Gate::access`] needs to know of a caller. It changes nothing.
     pub async fn standing(&self, caller: &Caller, gate: &Gate) -> Result<Standing> {
-        let roster = self.roster_for(caller, gate, None, &self.config()).await?;
-        // A roster is only of a pending gate, and approvers may also end a grant.
-        let is_approver = match gate.owed_undo() {
-            Some(_) => self.is_approver(&caller.actor, gate, &self.config(), self.now().await?).await?,
-            None => roster.lists(&caller.actor),
+        let (config, now) = (self.config(), self.now().await?);
+        let (membership, may_break_glass) = tokio::join!(
+            Box::pin(self.membership_for(caller, gate, None, &config)),
+            self.may_break_glass(&caller.actor, gate, &config, now),
+        );
+        // The glass is for when things are broken, so one list's silence must not hide a place on the other.
+        let mut membership = match (membership, &may_break_glass) {
+            (Err(Error::Unchecked(_)), Ok(true)) => Membership::default(),
+            (membership, _) => membership?,
         };
-        Ok(Standing { is_approver, roster, ..self.unlisted(caller) })
+        membership.may_break_glass = may_break_glass.unwrap_or(false);
+        // A membership is only of a pending gate, and approvers may also end a grant or review an emergency.
+        let is_approver = match gate.owed_undo().is_some() || gate.emergency.is_some() {
+            true => self.is_approver(&caller.actor, gate, &config, now).await?,
+            false => membership.lists(&caller.actor),
+        };
+        Ok(Standing { is_approver, membership, ..self.unlisted(caller) })
     }
 
     pub async fn park(&self, caller: &Caller, id: &GateId, parked: bool) -> Result<StoredGate> {
@@ -83,8 +93,31 @@ impl Decisions {
         let gate = gate?;
         match self.apply(gate.clone(), || Command::Park { caller, parked }).await {
             Err(error) if caller.has_it_in_view => Err(self.turn_down(caller, gate, error).await),
-            parked => Ok(parked?.gate),
+            parked => self.count_approvers_without_card(parked?.gate).await,
         }
+    }
+
+    /// `by` is a duration. Without it, the gate gets its kind's TTL again.
+    pub async fn extend(&self, caller: &Caller, id: &GateId, by: Option<&str>) -> Result<StoredGate> {
+        let by = by.map(duration::parse).transpose().map_err(|why| Refusal::invalid("by", why))?;
+        let gate = self.visible_for(Control::Extend, caller, id).await?;
+        Ok(self.apply(gate, || Command::Extend { caller, by }).await?.gate)
+    }
+
+    /// The gate, if the caller may review the breaking of its glass.
+    pub async fn to_review(&self, caller: &Caller, id: &GateId) -> Result<StoredGate> {
+        self.visible_for(Control::ReviewEmergency, caller, id).await
+    }
+
+    pub async fn review_emergency(
+        &self,
+        caller: &Caller,
+        id: &GateId,
+        comment: Option<&str>,
+    ) -> Result<StoredGate> {
+        self.check_active(caller, self.now().await?, Freshness::Now).await?;
+        let gate = self.to_review(caller, id).await?;
+        Ok(self.apply(gate, || Command::ReviewEmergency { caller, comment }).await?.gate)
     }
 
     pub async fn withdraw(&self, caller: &Caller, id: &GateId, reason: Option<String>) -> Result<StoredGate> {
@@ -99,17 +132,22 @@ impl Decisions {
     }
 
     /// The memberships that a ballot turns on: the caller's, and for a yes, earlier voters' too.
-    async fn roster_for(
+    async fn membership_for(
         &self,
         caller: &Caller,
         gate: &Gate,
         ballot: Option<&Ballot>,
         config: &Config,
-    ) -> Result<Roster> {
+    ) -> Result<Membership> {
         let now = self.now().await?;
         let gate = gate.clone().caught_up(now);
         if gate.check_pending().is_err() {
-            return Ok(Roster::default());
+            return Ok(Membership::default());
+        }
+        if let Some(Ballot::BreakGlass { .. }) = ballot {
+            let mut membership = Membership::default();
+            membership.may_break_glass = self.may_break_glass(&caller.actor, &gate, config, now).await?;
+            return Ok(membership);
         }
         let mut requirements = gate.live_requirements(config);
         // The step takes on a rule that has tightened since, and an edit is also a vote towards those that it brings.
@@ -124,19 +162,19 @@ impl Decisions {
         let mut people: Vec<&Actor> = vec![&caller.actor];
         // To say no or to open a dialog, one list is enough, so one that names the caller spares Slack.
         let names_caller = |need: &Requirement| {
-            let named = config.members(&need.approvers, gate.acts_for.as_ref()).people;
+            let named = config.members(&need.approvers, Some(&gate)).people;
             named.iter().any(|person| person.is(&caller.actor))
         };
         if matches!(ballot, None | Some(Ballot::Reject { .. })) && requirements.iter().any(names_caller) {
             requirements.retain(names_caller);
         }
         if !matches!(ballot, Some(Ballot::Approve { .. })) {
-            return self.roster(&gate, &requirements, &people, config, now).await;
+            return self.membership(&gate, &requirements, &people, config, now).await;
         }
         people.extend(gate.votes.iter().map(|vote| &vote.by));
-        let roster = self.roster(&gate, &requirements, &people, config, now);
-        let (roster, deactivated) = tokio::join!(roster, self.deactivated_voters(&gate, now));
-        Ok(roster?.without(deactivated))
+        let membership = self.membership(&gate, &requirements, &people, config, now);
+        let (membership, deactivated) = tokio::join!(membership, self.deactivated_voters(&gate, now));
+        Ok(membership?.without(deactivated))
     }
 
     /// Records a refused attempt, and returns the error as this caller may know it.

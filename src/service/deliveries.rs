@@ -1,7 +1,6 @@
 //! The outbox's jobs: taking them, ending them, and taking in what came of them.
 
-use super::asking::Lookups;
-use super::{Deliveries, Result};
+use super::{Deliveries, Lookups, Result};
 use crate::config::Config;
 use crate::gate::{Destination, GateId};
 use crate::messages::{Card, Job, News, StoredGate};
@@ -36,14 +35,14 @@ impl Deliveries {
     pub async fn subject_of(&self, job: &Job, id: &GateId, config: &Config) -> Result<(StoredGate, Lookups)> {
         let gate = self.current(id).await?;
         let calls_for_people = match job {
-            Job::Card { to: Destination::EachApprover } => true,
+            Job::Card { to: Destination::EachApprover } | Job::Alarm { .. } => true,
             Job::Card { .. } | Job::Receipt { .. } | Job::Refresh { .. } | Job::Notice { .. } => {
                 gate.state.waiting().is_some()
             }
             _ => false,
         };
         if calls_for_people {
-            self.count_approvers(gate, config).await
+            Box::pin(self.count_approvers(gate, config)).await
         } else {
             Ok((gate, Lookups::default()))
         }

@@ -3,6 +3,7 @@
 use http::StatusCode;
 
 use crate::gate::{GateId, Refusal};
+use crate::lookup::Silence;
 use crate::messages::StoredGate;
 use crate::slack_client::SlackError;
 use crate::store;
@@ -31,8 +32,8 @@ pub enum Error {
         "This Idempotency-Key was used with a different request. Send the same request, or use a new key."
     )]
     IdempotencyMismatch,
-    #[error("Slack's directory could not be checked, so nothing was changed. Try again. ({0})")]
-    Unchecked(#[from] SlackError),
+    #[error("{subject} could not be checked, so nothing was changed. Try again. ({0})", subject = .0.subject())]
+    Unchecked(Unchecked),
     /// The cause is for the log: it may describe the database.
     #[error("signoff cannot reach its database. Try again shortly.")]
     Store(store::Error),
@@ -44,6 +45,30 @@ pub enum Error {
     Bug(store::Error),
     #[error("signoff could not get random numbers from the system: {0}")]
     Random(getrandom::Error),
+}
+
+/// Why it is not known whether someone is on a list.
+#[derive(Clone, Debug, PartialEq, thiserror::Error)]
+pub enum Unchecked {
+    #[error(transparent)]
+    Slack(SlackError),
+    #[error(transparent)]
+    Roster(Silence),
+}
+
+impl Unchecked {
+    fn subject(&self) -> &'static str {
+        match self {
+            Self::Slack(_) => "Slack's directory",
+            Self::Roster(_) => "Who is on call",
+        }
+    }
+}
+
+impl From<SlackError> for Error {
+    fn from(error: SlackError) -> Self {
+        Self::Unchecked(Unchecked::Slack(error))
+    }
 }
 
 impl From<store::Error> for Error {
@@ -103,7 +128,7 @@ impl Error {
         use Refusal::*;
         match refusal {
             AlreadyDecided(_) | Expired | Closed(_) | Stale | NotApproved | AlreadyClaimed | Duplicate(_)
-            | NothingToUndo => StatusCode::CONFLICT,
+            | NothingToUndo | Queued(_) | NoMoreTime | NothingToReview => StatusCode::CONFLICT,
             NotAnApprover
             | SelfApproval
             | Barred
@@ -123,7 +148,7 @@ impl Error {
             | ContextRequired
             | NobodyOnEveryList(_)
             | UnreachableQuorum { .. } => StatusCode::UNPROCESSABLE_ENTITY,
-            TooManyPending(_) => StatusCode::TOO_MANY_REQUESTS,
+            TooManyPending(_) | RateLimited { .. } => StatusCode::TOO_MANY_REQUESTS,
             TooLarge(_) => StatusCode::PAYLOAD_TOO_LARGE,
         }
     }

@@ -6,11 +6,11 @@ use futures_util::FutureExt;
 use jiff::Timestamp;
 
 use super::access::could_lack_a_say;
-use super::{Error, Reading, Result};
+use super::{Error, Reading, Result, Unchecked};
 use crate::config::Config;
 use crate::gate::{Actor, Caller, Gate, GateId, Status, UndoState};
 use crate::messages::StoredGate;
-use crate::slack_client::SlackError;
+
 use crate::store::{BATCH_BYTES, Filter, Found, Scope, Stage, fitting};
 use crate::wire::{ListQuery, UndoFilter};
 
@@ -30,7 +30,7 @@ pub struct Page {
     /// `None` on the last page. Only that marks the end: a page may be short.
     pub next_cursor: Option<String>,
     /// Why gates are missing that may be the caller's to see.
-    unchecked: Option<SlackError>,
+    unchecked: Option<Unchecked>,
     /// Gates that cannot be read, for someone who may see every gate.
     set_aside: Vec<GateId>,
 }
@@ -38,8 +38,13 @@ pub struct Page {
 impl Page {
     /// Says that gates are missing, and why, if any may be.
     pub fn warning(&self) -> Option<String> {
-        let unchecked = self.unchecked.iter().map(|why| {
-            format!("Some gates are left out, since Slack cannot say whether they are yours. {why}.")
+        let unchecked = self.unchecked.iter().map(|why| match why {
+            Unchecked::Slack(why) => {
+                format!("Some gates are left out, since Slack cannot say whether they are yours. {why}.")
+            }
+            Unchecked::Roster(why) => {
+                format!("Some gates are left out, since it is not known who is on call. {why}")
+            }
         });
         let ids: Vec<_> = self.set_aside.iter().take(MOST_NAMED).map(GateId::as_str).collect();
         let (count, ids) = (self.set_aside.len(), ids.join(", "));
@@ -50,27 +55,27 @@ impl Page {
 
     /// For a reader who must have every gate or none.
     fn whole(self) -> Result<Self> {
-        self.unchecked.clone().map_or(Ok(self), |why| Err(why.into()))
+        self.unchecked.clone().map_or(Ok(self), |why| Err(Error::Unchecked(why)))
     }
 }
 
 /// What Slack's directory has failed to say in the course of one list. Neither an outage nor one
 /// kind's deleted user group may keep people from the gates that name them.
 #[derive(Default)]
-struct Doubts {
-    failure: Option<SlackError>,
+pub(super) struct Doubts {
+    failure: Option<Unchecked>,
     has_left_out: bool,
 }
 
 impl Doubts {
     /// The check's answer, or no if there is none. After one failure only answers that are already
     /// known count, or a slow directory would be waited for again at every gate.
-    async fn settle(&mut self, check: impl Future<Output = Result<bool>>) -> Result<bool> {
+    pub(super) async fn settle(&mut self, check: impl Future<Output = Result<bool>>) -> Result<bool> {
         let answer = match &self.failure {
             None => check.await,
             Some(failure) => {
                 let known = tokio::task::unconstrained(check).now_or_never();
-                known.unwrap_or_else(|| Err(failure.clone().into()))
+                known.unwrap_or_else(|| Err(Error::Unchecked(failure.clone())))
             }
         };
         let Err(Error::Unchecked(failure)) = answer else { return answer };
@@ -78,14 +83,14 @@ impl Doubts {
         Ok(false)
     }
 
-    fn page(self, gates: Vec<StoredGate>, next_cursor: Option<String>) -> Page {
+    pub(super) fn page(self, gates: Vec<StoredGate>, next_cursor: Option<String>) -> Page {
         let unchecked = self.failure.filter(|_| self.has_left_out);
         Page { gates, next_cursor, unchecked, set_aside: Vec::new() }
     }
 }
 
 /// Who is asking and when, and what the indexes cannot decide.
-struct Wanted<'a> {
+pub(super) struct Wanted<'a> {
     caller: &'a Caller,
     config: &'a Config,
     now: Timestamp,
@@ -187,7 +192,11 @@ impl Reading {
     }
 
     /// Queries that between them find every gate that the caller may see in the wanted states.
-    async fn sources(&self, wanted: &Wanted<'_>, doubts: &mut Doubts) -> Result<Vec<(Scope, Stage)>> {
+    pub(super) async fn sources(
+        &self,
+        wanted: &Wanted<'_>,
+        doubts: &mut Doubts,
+    ) -> Result<Vec<(Scope, Stage)>> {
         let mut stages: Vec<_> = wanted.states.iter().copied().map(Stage::Stored).collect();
         if wanted.waiting_on_me {
             stages = vec![Stage::Stored(Status::Pending)];
@@ -222,6 +231,9 @@ impl Reading {
         let mut lists = Vec::new();
         for kind in config.kinds.values().filter(|_| viewer.is_person()) {
             lists.push((Scope::Kind(kind.name.clone()), kind.approvers.clone()));
+            if !kind.break_glass.is_empty() && !wanted.waiting_on_me {
+                lists.push((Scope::Kind(kind.name.clone()), kind.break_glass.clone()));
+            }
             let by_rules =
                 config.requirements_of_rules(&kind.name).into_iter().flat_map(|need| need.approvers);
             for entry in by_rules.chain(kind.escalate.iter().flat_map(|step| step.to.clone())) {
@@ -248,7 +260,7 @@ impl Reading {
         Ok(scopes)
     }
 
-    async fn is_wanted(&self, gate: &Gate, wanted: &Wanted<'_>) -> Result<bool> {
+    pub(super) async fn is_wanted(&self, gate: &Gate, wanted: &Wanted<'_>) -> Result<bool> {
         let Wanted { caller, config, now, .. } = *wanted;
         let is_mine = gate.on_behalf_of.iter().chain([&gate.requester]).any(|party| party.is(&caller.actor));
         if !wanted.fits(gate) || (wanted.mine && !is_mine) {
@@ -268,14 +280,19 @@ impl Reading {
         if gate.questions.is_empty() {
             return self.is_approver(&caller.actor, gate, config, now).await;
         }
-        let roster =
-            self.roster(gate, &gate.live_requirements(config), &[&caller.actor], config, now).await?;
-        Ok(gate.check_is_on_enough_lists(&caller.actor, &roster).is_ok())
+        let membership =
+            self.membership(gate, &gate.live_requirements(config), &[&caller.actor], config, now).await?;
+        Ok(gate.check_is_on_enough_lists(&caller.actor, &membership).is_ok())
     }
 }
 
 impl<'a> Wanted<'a> {
-    fn new(query: &ListQuery, caller: &'a Caller, config: &'a Config, now: Timestamp) -> Result<Self> {
+    pub(super) fn new(
+        query: &ListQuery,
+        caller: &'a Caller,
+        config: &'a Config,
+        now: Timestamp,
+    ) -> Result<Self> {
         let names = query.state.as_deref().unwrap_or_default().split(',').map(str::trim);
         let mut states = Vec::new();
         for name in names.filter(|name| !name.is_empty()) {
@@ -324,5 +341,6 @@ fn filter(query: &ListQuery, config: &Config) -> Filter {
         id_prefix: query.id_prefix.as_deref().map(GateId::prefix),
         before: query.cursor.as_deref().filter(|cursor| !cursor.is_empty()).map(GateId::from),
         weighs_timelines: false,
+        is_by_expiry: false,
     }
 }

@@ -3,11 +3,11 @@
 use std::sync::Arc;
 
 use super::access::is_offered;
-use super::{Error, Openings, Result, random_hex};
+use super::{Asking, Error, Openings, Result, random_hex};
 use crate::config::{Agent, Config, is_slack_user_id};
 use crate::gate::{
-    self, Actor, Caller, Command, Destination, Json, Kind, Refusal, Repeat, Request, Rulebook, Via, duration,
-    sha256_hex,
+    self, Actor, Caller, Command, Destination, Gate, Json, Kind, Named, Refusal, Repeat, Request, Rulebook,
+    Via, duration, sha256_hex,
 };
 use crate::messages::{MessageRef, Messages, StoredGate};
 use crate::store::{Idempotency, Opened, Opening};
@@ -30,7 +30,7 @@ impl Openings {
             Opened::New(new, replaced) => {
                 replaced.iter().chain([&new]).for_each(|committed| self.observe(committed));
                 // The gate is open whatever comes of this, and the requester must hear so.
-                Ok((self.note_shortfall_without_card(new.gate.clone()).await.unwrap_or(new.gate), true))
+                Ok((self.count_approvers_without_card(new.gate.clone()).await.unwrap_or(new.gate), true))
             }
             Opened::Repeated(id) => {
                 Ok((self.up_to_date(self.stored(&id).await?, self.now().await?).await?, false))
@@ -149,8 +149,15 @@ impl Openings {
             standard_ttl,
         };
         let draft = gate::draft(resolved, kind, now)?;
+        // The commit counts again. This spares the lookups' targets an agent's loop.
+        if let Some(rate) = config.rate(&caller.actor).filter(|_| !kind.lookups.is_empty()) {
+            self.store.over_rate(&caller.actor, rate).await?.map_or(Ok(()), Err)?;
+        }
         let found = self.looker.facts(draft.gate(), config, "opening", |_| true).await;
-        let draft = draft.complete(found)?;
+        let mut draft = draft.complete(found)?;
+        draft.named = self.named_by_facts(&draft, kind, config).await?;
+        let lookups = self.look_up_without_slack(&draft, config, self.now().await?).await;
+        let attendance = Asking { gate: &draft, config, lookups: &lookups }.attendance();
         let ruling = config.ruling(&draft, now);
         // Someone at a terminal is watching the gate there, but will be gone by the end of a grant.
         let wants_a_receipt = matches!(caller.via, Via::Slack | Via::Console) || kind.undo.is_some();
@@ -167,7 +174,23 @@ impl Openings {
             idempotency: None,
             once_lasts: kind.once.as_ref().and_then(|once| once.lasts),
             max_pending: config.max_pending(&caller.actor),
+            rate: config.rate(&caller.actor),
+            attendance,
         })
+    }
+
+    /// Facts never change, so their people are found once. An address that nobody has stands for nobody.
+    async fn named_by_facts(&self, draft: &Gate, kind: &Kind, config: &Config) -> Result<Vec<Named>> {
+        let mut all = Vec::new();
+        for (fact, members) in config.named_by_facts(draft, kind) {
+            let mut people = members.people;
+            for (directory, email) in self.directory.iter().cycle().zip(&members.emails) {
+                let id = directory.user_by_email(email, draft.opened_at).await?;
+                people.extend(id.map(|id| config.slack_user(&id)));
+            }
+            all.push(Named { fact, people });
+        }
+        Ok(all)
     }
 
     pub(super) async fn openable_kind<'a>(

@@ -5,7 +5,7 @@ use std::time::Duration;
 use tokio::time::{Instant, sleep_until};
 
 use super::{Error, Reading, Result};
-use crate::gate::{Caller, Event, Gate, GateId, Performer, Status};
+use crate::gate::{Caller, Event, Gate, GateId, Status};
 use crate::messages::StoredGate;
 use crate::wire::Until;
 
@@ -65,7 +65,7 @@ fn has_reached(gate: &Gate, until: Until, caller: &Caller) -> bool {
     match (gate.status(), until) {
         (Status::Pending, _) => false,
         (_, Until::Decided) => true,
-        (Status::Approved, _) => gate.performer == Performer::Requester && gate.requester.is(&caller.actor),
+        (Status::Approved, _) => gate.is_its_requesters_to_claim() && gate.requester.is(&caller.actor),
         (status, _) => status.is_settled(),
     }
 }

@@ -10,7 +10,7 @@ use jiff::Timestamp;
 use super::*;
 use crate::config::Config;
 use crate::gate::{
-    self, Actor, Ballot, Caller, Command, Gate, GateId, Input, Layout, Roster, Shown, Status, Via,
+    self, Actor, Ballot, Caller, Command, Gate, GateId, Input, Layout, Membership, Shown, Status, Via,
 };
 use crate::messages::Update;
 use crate::store::document;
@@ -44,10 +44,10 @@ async fn assert_that_an_expiry_stands(hear: impl AsyncFn(&Service, &Caller, &Gat
     let (gate, _) = service.openings.open(&ben, deploy(), None).await.unwrap();
 
     clock.advance(Duration::from_millis(999));
-    let mut roster = Roster::default();
-    roster.add(&ana.actor, None);
+    let mut membership = Membership::default();
+    membership.add(&ana.actor, None);
     let ballot = &Ballot::Approve { shown: Shown::Revision(1), comment: None, edits: Input::new() };
-    let approve = Command::Decide { caller: &ana, ballot, roster: &roster, overriding: false };
+    let approve = Command::Decide { caller: &ana, ballot, membership: &membership, overriding: false };
     let approval = gate::step(&gate, approve, &*service.config(), clock.now()).unwrap();
     clock.advance(Duration::from_millis(1));
 

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use futures_util::{StreamExt, stream};
 use jiff::Timestamp;
 
-use super::{Result, Upkeep};
+use super::{Asking, Context, Result, Upkeep};
 use crate::config::Config;
 use crate::gate::{Census, Command, EventType, Status, duration};
 use crate::messages::{News, StoredGate};
@@ -32,11 +32,17 @@ impl Upkeep {
 
     async fn advance(&self, gate: StoredGate, listening_since: Option<Timestamp>) -> Result<()> {
         if gate.state.window().is_none() {
-            return self.apply(gate, || Command::Tick).await.map(drop);
+            return self
+                .count_approvers_without_card(self.apply(gate, || Command::Tick).await?.gate)
+                .await
+                .map(drop);
         }
-        let now = self.now().await?;
-        let requester_is_a_stranger = self.is_from_a_stranger(&gate, &self.config(), now).await;
-        let census = Census { requester_is_a_stranger, ..self.store.objections_to(&gate, now).await? };
+        let (config, now) = (self.config(), self.now().await?);
+        let lookups = self.look_up_without_slack(&gate, &config, now).await;
+        let attendance = Asking { gate: &gate, config: &config, lookups: &lookups }.attendance();
+        let requester_is_a_stranger = self.is_from_a_stranger(&gate, &config, now).await;
+        let census =
+            Census { requester_is_a_stranger, attendance, ..self.store.objections_to(&gate, now).await? };
         self.apply(gate, || Command::EndWindow { listening_since, census: &census }).await.map(drop)
     }
 
@@ -44,6 +50,7 @@ impl Upkeep {
     pub async fn reconfigure(&self, config: Config) -> Result<()> {
         *self.config.write() = Arc::new(config);
         self.directory.iter().for_each(Directory::forget);
+        self.looker.forget_rosters();
         self.follow_configuration().await
     }
 
@@ -52,6 +59,8 @@ impl Upkeep {
     pub async fn follow_configuration(&self) -> Result<()> {
         self.store.take_back_repaired().await?;
         self.end_tokens_of_the_removed().await?;
+        self.end_alerts_of_the_removed().await?;
+        self.read_absences().await?;
         self.for_all(Status::Pending, |gate| self.reconfigure_gate(gate)).await?;
 
         let note = format!("sha256:{}", self.config().fingerprint);
@@ -65,7 +74,7 @@ impl Upkeep {
 
     async fn reconfigure_gate(&self, gate: StoredGate) -> Result<()> {
         let gate = self.hear(gate, News::Reloaded { slack_is_on: self.directory.is_some() }).await?;
-        self.note_shortfall_without_card(gate).await.map(drop)
+        self.count_approvers_without_card(gate).await.map(drop)
     }
 
     /// Announces this server, having first recovered if no other is using the database.
@@ -94,8 +103,10 @@ impl Upkeep {
         }
         Ok(pruned.is_behind)
     }
+}
 
-    async fn for_all<F: Future<Output = Result<()>>>(
+impl Context {
+    pub(super) async fn for_all<F: Future<Output = Result<()>>>(
         &self,
         status: Status,
         act: impl Fn(StoredGate) -> F,

@@ -74,7 +74,11 @@ impl Site {
 
         let runtime = Builder::new_current_thread().enable_time().start_paused(true).build().unwrap();
         let slack = SlackUi::new(service.clone(), client.clone(), NOWHERE);
-        runtime.spawn(Outbox::new(service.clone(), Some(slack)).unwrap().run(CancellationToken::new()));
+        runtime.spawn(
+            Outbox::new(service.clone(), Some(slack), SENDER.clone(), NOWHERE)
+                .unwrap()
+                .run(CancellationToken::new()),
+        );
         runtime.spawn(Performer::new(service.clone(), SENDER.clone()).run());
         let sweeper = Sweeper::new(service.clone(), Some(client), self.clock.now());
         Node { runtime, service, sweeper, waiting: Vec::new(), behind: Duration::ZERO, is_frozen: false }

@@ -110,6 +110,10 @@ impl Directory {
         Ok(self.user(user_id, now, LIFETIME).answer().await?.and_then(|user| user.real_name.clone()))
     }
 
+    pub async fn zone_of(&self, user_id: &str, now: Timestamp) -> Option<jiff::tz::TimeZone> {
+        jiff::tz::TimeZone::get(self.user(user_id, now, LIFETIME).answer().await.ok()??.tz.as_deref()?).ok()
+    }
+
     fn user(&self, id: &str, now: Timestamp, lifetime: Duration) -> Entry<Option<Arc<User>>> {
         let api = self.api.clone();
         let ask = |user: String| async move { Ok(api.user(&user).await?.map(Arc::new)) };

@@ -33,6 +33,7 @@ pub struct Identity {
 pub struct User {
     pub id: String,
     pub real_name: Option<String>,
+    pub tz: Option<String>,
     profile: Option<Profile>,
     team_id: Option<String>,
     enterprise_user: Option<EnterpriseUser>,

@@ -60,7 +60,16 @@ pub fn plain(text: &str, limit: usize) -> SlackBlockPlainTextOnly {
 
 /// On one line, so that a title cannot pass itself off as more of the card.
 pub fn title(text: &str) -> Block {
-    let line = fit(&text.split_whitespace().collect::<Vec<_>>().join(" "), TITLE_LIMIT);
+    title_within(text, TITLE_LIMIT)
+}
+
+/// For a list.
+pub fn short_title(text: &str) -> Block {
+    title_within(text, 200)
+}
+
+fn title_within(text: &str, limit: usize) -> Block {
+    let line = fit(&text.split_whitespace().collect::<Vec<_>>().join(" "), limit);
     rich([SlackRichTextSection::new(vec![SlackRichTextText::new(line).bold().into()]).into()])
 }
 
@@ -77,6 +86,11 @@ pub fn excerpt(caption: &str, text: &str, limit: usize) -> Block {
 /// All of someone's words under a caption, in as many blocks as that takes.
 pub fn whole_quote(caption: &str, text: &str) -> Vec<Block> {
     whole(Some(caption), &readable(text), quoted)
+}
+
+/// The same with no caption.
+pub fn whole_lines(text: &str) -> Vec<Block> {
+    whole(None, &readable(text), quoted)
 }
 
 /// Every character of an action in a fixed-width box, in as many blocks as that takes.
@@ -131,6 +145,30 @@ pub fn fits(text: &str, limit: usize) -> bool {
 
 pub fn buttons(buttons: impl IntoIterator<Item = SlackBlockButtonElement>) -> Block {
     SlackActionsBlock::new(buttons.into_iter().map(Into::into).collect()).into()
+}
+
+/// With room left for a footnote and a row of buttons.
+pub fn fit_a_message(blocks: &[Block]) -> bool {
+    blocks.len() + 2 <= limits::MESSAGE_BLOCKS && size(&blocks) <= limits::MESSAGE - 800
+}
+
+/// Adds whole items for as long as `fits` holds, and returns how many that was.
+pub fn add_while(
+    blocks: &mut Vec<Block>,
+    items: impl Iterator<Item = Vec<Block>>,
+    fits: fn(&[Block]) -> bool,
+) -> usize {
+    let mut added = 0;
+    for item in items {
+        let before = blocks.len();
+        blocks.extend(item);
+        if !fits(blocks) {
+            blocks.truncate(before);
+            break;
+        }
+        added += 1;
+    }
+    added
 }
 
 /// The bytes that Slack will store for a message's blocks or a view.

@@ -47,7 +47,9 @@ impl Scene<'_> {
                 blocks.push(blocks::section(lines.concat().join("\n")));
                 blocks.push(self.controls(waiting, Showing::TooLittle));
             }
-            None => blocks.extend([blocks::section(words::status(gate))].into_iter().chain(self.end_now())),
+            None => {
+                blocks.extend([blocks::section(words::status(gate))].into_iter().chain(self.afterwards()))
+            }
         }
         blocks.push(blocks::footnote(words::footer(gate)));
         blocks::message(&words::card_preview(gate, &self.progress()), blocks)
@@ -87,7 +89,7 @@ impl Scene<'_> {
                 blocks.push(blocks::section(words::status(gate)));
                 blocks.extend(self.particulars(allowance));
                 blocks.extend(self.response(allowance).filter(|_| gate.messages.caveats.is_unthreaded));
-                blocks.extend(self.end_now());
+                blocks.extend(self.afterwards());
             }
         }
         blocks.push(blocks::footnote(words::footer(gate)));
@@ -111,10 +113,18 @@ impl Scene<'_> {
         }
     }
 
-    fn end_now(&self) -> Option<Block> {
-        self.public
-            .offers(Control::EndNow)
-            .then(|| blocks::buttons([Verb::Undo.button(label::END_NOW, self.gate)]))
+    /// The buttons of a gate that has been decided.
+    pub fn afterwards(&self) -> Option<Block> {
+        let buttons = self.offered([
+            (Control::EndNow, Verb::Undo, label::END_NOW),
+            (Control::ReviewEmergency, Verb::Reviewed, label::MARK_REVIEWED),
+        ]);
+        (!buttons.is_empty()).then(|| blocks::buttons(buttons))
+    }
+
+    fn offered(&self, buttons: [(Control, Verb, &str); 2]) -> Vec<SlackBlockButtonElement> {
+        let offered = buttons.into_iter().filter(|(control, ..)| self.public.offers(*control));
+        offered.map(|(_, verb, label)| verb.button(label, self.gate)).collect()
     }
 
     fn action(&self) -> Vec<Block> {
@@ -155,6 +165,10 @@ impl Scene<'_> {
             Some(_) => Verb::Unpark.button(label::UNPARK, gate),
             None => Verb::Park.button(label::PARK, gate),
         });
+        buttons.extend(self.offered([
+            (Control::Extend, Verb::Extend, label::MORE_TIME),
+            (Control::BreakGlass, Verb::BreakGlass, label::BREAK_GLASS),
+        ]));
         blocks::buttons(buttons)
     }
 }

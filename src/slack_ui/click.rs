@@ -7,9 +7,10 @@ use super::control::{Press, Seen, Verb};
 use super::dialog::{DIALOG_PATIENCE, Dialog, DialogResult};
 use super::payload::Click;
 use super::scene::Scene;
-use super::{Ack, SlackUi, blocks, explain, is_outage, words};
+use super::{Ack, SlackUi, blocks, explain, is_outage, queue, words};
 use crate::gate::{Answer, Answers, Ballot, Caller, Control, Gate, Input, Refusal};
 use crate::service::{Error, Result};
+use crate::slack_client::Message;
 use crate::wire::UndoRequest;
 
 /// What, if anything, to tell the person privately.
@@ -34,6 +35,11 @@ impl SlackUi {
             Press::OnGate(verb, seen) => pressing.on_gate(verb, &seen).await,
             Press::ChangeTtl { kind } => pressing.change_ttl(&kind).await,
             Press::Request => pressing.request().await,
+            Press::Away => Ok(pressing.offer(Dialog::away()).await),
+            Press::Back => {
+                self.service.staffing.come_back(&pressing.caller).await.map(|()| Some(words::BACK.into()))
+            }
+            Press::Page { offset } => pressing.turn_page(offset).await,
         };
         let ack = if outcome.as_ref().is_err_and(is_outage) { Ack::Withheld } else { Ack::Empty };
         if let Some(answer) = outcome.unwrap_or_else(|error| Some(explain(&error))) {
@@ -44,10 +50,14 @@ impl SlackUi {
 
     fn answer_privately(&self, click: Click, answer: String) {
         if click.is_on_home() {
-            return self.draw_home(click.user.id, Some(answer));
+            return self.draw_home(click.user.id.clone(), Some(answer), click.home_offset());
         }
+        self.show_privately(click, blocks::say(answer));
+    }
+
+    fn show_privately(&self, click: Click, message: Message) {
         self.follow_up("answer a click", async move |slack| {
-            let (api, message) = (slack.api, blocks::say(answer));
+            let api = slack.api;
             let responded = match &click.response_url {
                 Some(url) => Some(api.respond_privately(url, click.thread(), message.clone()).await),
                 None => None,
@@ -64,8 +74,10 @@ impl SlackUi {
 
 impl Pressing<'_> {
     async fn on_gate(&self, verb: Verb, seen: &Seen) -> Result<Reply> {
-        // A receipt has only these two buttons, and is no card.
-        if let Some(card) = self.click.card().filter(|_| !matches!(verb, Verb::Withdraw | Verb::Undo)) {
+        // A receipt or an alarm has only these buttons, and is no card.
+        if let Some(card) =
+            self.click.card().filter(|_| !matches!(verb, Verb::Withdraw | Verb::Undo | Verb::Reviewed))
+        {
             self.slack.service.deliveries.note_click(&seen.gate, card).await?;
         }
         let shown = seen.shown();
@@ -89,6 +101,12 @@ impl Pressing<'_> {
                 Ok((!self.caller.has_it_in_view).then(|| words::status(&gate)))
             }
             Verb::Undo => self.end_grant(seen).await,
+            Verb::Extend => {
+                let extended = self.slack.service.decisions.extend(&self.caller, &seen.gate, None).await;
+                Ok(Some(words::more_time(&as_of_a_card(extended)?.gate)))
+            }
+            Verb::BreakGlass => self.show(seen, Control::BreakGlass, |scene| scene.glass_dialog()).await,
+            Verb::Reviewed => self.review_emergency(seen).await,
         }
     }
 
@@ -129,11 +147,27 @@ impl Pressing<'_> {
     }
 
     async fn park(&self, seen: &Seen, parked: bool) -> Result<Reply> {
-        match self.slack.service.decisions.park(&self.caller, &seen.gate, parked).await {
-            // They can see the card, so "no such gate" would only puzzle them.
-            Err(Error::NotFound(_)) => Err(Refusal::NotAnApprover.into()),
-            result => result.map(|_| Some(words::parking(parked).to_owned())),
+        as_of_a_card(self.slack.service.decisions.park(&self.caller, &seen.gate, parked).await)?;
+        Ok(Some(words::parking(parked).to_owned()))
+    }
+
+    async fn review_emergency(&self, seen: &Seen) -> Result<Reply> {
+        let service = &self.slack.service;
+        match service.decisions.to_review(&self.caller, &seen.gate).await {
+            Err(Error::NotFound(_)) => Ok(Some(words::NOT_YOURS_TO_REVIEW.to_owned())),
+            Ok(gate) if gate.unreviewed_emergency().is_none() => Ok(Some(words::status(&gate))),
+            gate => Ok(self.offer(Scene::new(&gate?, &service.config()).emergency_dialog()).await),
         }
+    }
+
+    async fn turn_page(&self, offset: usize) -> Result<Reply> {
+        if self.click.is_on_home() {
+            self.slack.draw_home(self.click.user.id.clone(), None, offset);
+        } else {
+            let waiting = self.slack.service.reading.queue(&self.caller, offset, queue::PAGE).await?;
+            self.slack.show_privately(self.click.clone(), queue::list(&waiting));
+        }
+        Ok(None)
     }
 
     async fn end_grant(&self, seen: &Seen) -> Result<Reply> {
@@ -153,16 +187,22 @@ impl Pressing<'_> {
         let Some(kind) = kinds.iter().find(|kind| kind.name == name) else {
             return Ok(Some(words::no_such_kind(name)));
         };
-        Ok(match self.open(Dialog::ttl(kind)).await {
-            DialogResult::Opened => None,
-            DialogResult::TooBig | DialogResult::Failed => Some(words::DIALOG_DID_NOT_OPEN.to_owned()),
-        })
+        Ok(self.offer(Dialog::ttl(kind)).await)
+    }
+
+    async fn offer(&self, dialog: Dialog) -> Reply {
+        (self.open(dialog).await != DialogResult::Opened).then(|| words::DIALOG_DID_NOT_OPEN.to_owned())
     }
 
     async fn open(&self, dialog: Dialog) -> DialogResult {
         let view = dialog.into_view(self.click.is_on_home());
         self.slack.open_dialog(self.click.trigger_id.as_deref(), view, self.dialog_deadline).await
     }
+}
+
+/// They can see the card, so "no such gate" would only puzzle them.
+fn as_of_a_card<T>(result: Result<T>) -> Result<T> {
+    result.map_err(|error| if let Error::NotFound(_) = error { Refusal::NotAnApprover.into() } else { error })
 }
 
 /// The answer that an option's button stands for.

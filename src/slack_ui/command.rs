@@ -6,7 +6,7 @@ use serde_json::json;
 use super::dialog::DialogResult;
 use super::payload::SlashCommand;
 use super::scene::Scene;
-use super::{Ack, SlackUi, blocks, explain, home, words};
+use super::{Ack, SlackUi, blocks, explain, home, queue, words};
 use crate::gate::Caller;
 use crate::service::{Error, Purpose, Result};
 use crate::slack_client::Message;
@@ -34,7 +34,12 @@ impl SlackUi {
 
     async fn run(&self, caller: &Caller, verb: &str, words: &[&str]) -> Result<Message> {
         match (verb, words) {
-            ("list", []) => Ok(home::waiting_list(&home::waiting_on(&self.service, caller).await?)),
+            ("list", []) => self.list(caller, 1).await,
+            ("list", [page]) if let Ok(page) = page.parse() => self.list(caller, page).await,
+            ("away", until) => {
+                Ok(blocks::say(words::away(self.service.staffing.go_away(caller, &until.join(" ")).await?)))
+            }
+            ("back", []) => self.service.staffing.come_back(caller).await.map(|()| blocks::say(words::BACK)),
             ("show", [id]) => self.show(caller, id).await,
             ("ttl", []) => Ok(home::ttl_list(&self.service.kinds.seen_by(caller).await?)),
             ("ttl", [kind]) => {
@@ -51,6 +56,11 @@ impl SlackUi {
             ("token", []) => self.token(caller).await,
             _ => Ok(blocks::say(words::HELP)),
         }
+    }
+
+    async fn list(&self, caller: &Caller, page: usize) -> Result<Message> {
+        let offset = page.saturating_sub(1).saturating_mul(queue::PAGE);
+        Ok(queue::list(&self.service.reading.queue(caller, offset, queue::PAGE).await?))
     }
 
     async fn show(&self, caller: &Caller, id: &str) -> Result<Message> {

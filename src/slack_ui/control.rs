@@ -14,6 +14,10 @@ use crate::slack_client::limits;
 
 const CHANGE_TTL: &str = "ttl";
 const REQUEST: &str = "request";
+const AWAY: &str = "away";
+const BACK: &str = "back";
+/// The start of an id, since no two buttons in a row may share one.
+const PAGE: &str = "page:";
 
 /// A gate as somebody saw it.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -53,6 +57,10 @@ pub enum Verb {
     Withdraw,
     /// Ends a grant.
     Undo,
+    Extend,
+    BreakGlass,
+    /// Reviews the breaking of the glass.
+    Reviewed,
 }
 
 impl Verb {
@@ -88,6 +96,16 @@ pub fn request_button(label: &str) -> SlackBlockButtonElement {
     button(REQUEST, label, REQUEST.to_owned())
 }
 
+pub fn absence_button(label: &str, goes_away: bool) -> SlackBlockButtonElement {
+    let action_id = if goes_away { AWAY } else { BACK };
+    button(action_id, label, action_id.to_owned())
+}
+
+/// `offset` is how many gates come before the page.
+pub fn page_button(label: &str, offset: usize) -> SlackBlockButtonElement {
+    button(&format!("{PAGE}{offset}"), label, offset.to_string())
+}
+
 fn button(action_id: &str, label: &str, value: String) -> SlackBlockButtonElement {
     SlackBlockButtonElement::new(blocks::plain(label, limits::CHOICE))
         .with_action_id(action_id.into())
@@ -100,6 +118,9 @@ pub enum Press {
     OnGate(Verb, Seen),
     ChangeTtl { kind: String },
     Request,
+    Away,
+    Back,
+    Page { offset: usize },
 }
 
 impl Press {
@@ -109,6 +130,9 @@ impl Press {
         match pressed.action_id.as_str() {
             CHANGE_TTL => return Some(Self::ChangeTtl { kind: value.to_owned() }),
             REQUEST => return Some(Self::Request),
+            AWAY => return Some(Self::Away),
+            BACK => return Some(Self::Back),
+            page if page.starts_with(PAGE) => return Some(Self::Page { offset: value.parse().ok()? }),
             _ => {}
         }
         let (gate, revision) = value.rsplit_once(':')?;
@@ -125,6 +149,9 @@ pub enum Purpose {
     Edit(Seen),
     Reject(Seen),
     Answer(Seen),
+    BreakGlass(Seen),
+    Reviewed(Seen),
+    Away,
     Ttl {
         kind: String,
     },

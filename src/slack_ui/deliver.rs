@@ -5,16 +5,18 @@
 
 mod card;
 mod file;
+mod many;
 mod once;
 mod thread;
 
 use std::sync::Arc;
 use std::time::Duration;
 
+use self::once::Attempt;
 use super::SlackUi;
 use super::scene::Scene;
 use crate::config::{Config, is_slack_user_id};
-use crate::gate::duration;
+use crate::gate::{GateId, duration};
 use crate::messages::{Job, News, StoredGate};
 use crate::service::{self, Lease, Lookups};
 use crate::slack_client::{Message, SlackError};
@@ -34,20 +36,31 @@ pub enum Undelivered {
 
 type Result<T = ()> = std::result::Result<T, Undelivered>;
 
-/// One attempt at one job.
+/// An attempt at a job that is about one gate.
 struct Sending<'a> {
-    slack: &'a SlackUi,
-    lease: &'a Lease,
+    attempt: Attempt<'a>,
     gate: StoredGate,
     config: Arc<Config>,
     lookups: Lookups,
 }
 
+impl<'a> std::ops::Deref for Sending<'a> {
+    type Target = Attempt<'a>;
+
+    fn deref(&self) -> &Attempt<'a> {
+        &self.attempt
+    }
+}
+
 impl SlackUi {
     pub async fn deliver(&self, lease: &Lease, job: &Job) -> Result {
+        self.deliver_for(&lease.gate, lease, job).await
+    }
+
+    async fn deliver_for(&self, id: &GateId, lease: &Lease, job: &Job) -> Result {
         let config = self.service.config();
-        let (gate, lookups) = self.service.deliveries.subject_of(job, &lease.gate, &config).await?;
-        Sending { slack: self, lease, gate, config, lookups }.carry_out(job).await
+        let (gate, lookups) = self.service.deliveries.subject_of(job, id, &config).await?;
+        Sending { attempt: Attempt { slack: self, lease }, gate, config, lookups }.carry_out(job).await
     }
 }
 
@@ -57,6 +70,7 @@ impl Sending<'_> {
         match job {
             Job::Card { to } if gate.messages.awaited.contains(to) => self.send_card(to).await,
             Job::Refresh { card } => self.refresh(card).await,
+            Job::Alarm { to } => self.raise_alarm(to).await,
             Job::Notice { thread, cause } if gate.state.waiting().is_some() && !gate.is_parked() => {
                 self.call_for_approvers(thread, cause).await
             }

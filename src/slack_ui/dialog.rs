@@ -25,6 +25,7 @@ use crate::wire::KindView;
 /// The `block_id` of the box for a comment or a reason. No input or question has a space in its name.
 pub const COMMENT: &str = "your comment";
 pub const TTL: &str = "ttl";
+pub const UNTIL: &str = "until";
 
 /// Of the three seconds after a click, this leaves enough to commit a rejection and acknowledge it.
 pub const DIALOG_PATIENCE: Duration = Duration::from_millis(2400);
@@ -77,6 +78,12 @@ impl Dialog {
         Self { title: label::TTL, blocks: vec![blocks::section(words::ttl(kind)), field.into()], submit }
     }
 
+    pub fn away() -> Self {
+        let field = field(UNTIL, caption::BACK_ON, text_box(false))
+            .with_hint(blocks::plain(words::AWAY_HINT, limits::LABEL));
+        Self { title: label::GO_AWAY, blocks: vec![field.into()], submit: Some((label::SAVE, Purpose::Away)) }
+    }
+
     pub fn into_view(self, from_home: bool) -> SlackView {
         let short = |text| blocks::plain(text, limits::DIALOG_TITLE);
         let close = if self.submit.is_some() { label::CANCEL } else { label::CLOSE };
@@ -112,9 +119,27 @@ impl Scene<'_> {
         Dialog { title: verdict, blocks, submit: Some((verdict, Purpose::Reject(self.gate.into()))) }
     }
 
+    pub fn glass_dialog(&self) -> Dialog {
+        let warning = vec![blocks::section(words::BREAKING_THE_GLASS)];
+        self.agreeing_dialog(label::BREAK_GLASS, warning, Purpose::BreakGlass(self.gate.into()))
+    }
+
+    /// The card's account of it, since a review changes nothing that was done.
+    pub fn emergency_dialog(&self) -> Dialog {
+        let mut blocks = self.card().blocks;
+        blocks.retain(|block| !matches!(block, Block::Actions(_)));
+        blocks.push(on_the_record(caption::COMMENT).with_optional(true).into());
+        Dialog {
+            title: label::MARK_REVIEWED,
+            blocks,
+            submit: Some((label::SAVE, Purpose::Reviewed(self.gate.into()))),
+        }
+    }
+
     fn agreeing_dialog(&self, title: &'static str, fields: Vec<Block>, purpose: Purpose) -> Dialog {
         let (submit, comment) = match purpose {
             Purpose::Answer(_) => (label::ANSWER, Vec::new()),
+            Purpose::BreakGlass(_) => (label::BREAK_GLASS, vec![on_the_record(caption::EMERGENCY).into()]),
             _ => (card::verdict_labels(self.gate).0, vec![comment_box(caption::COMMENT)]),
         };
         let blocks = [self.in_full(), vec![blocks::divider()], fields, comment].concat();
@@ -159,6 +184,10 @@ fn fits(blocks: &[Block]) -> bool {
 fn comment_box(label: &str) -> Block {
     let hint = blocks::plain(caption::FOR_THE_REQUESTER, limits::LABEL);
     field(COMMENT, label, text_box(true)).with_hint(hint).with_optional(true).into()
+}
+
+fn on_the_record(label: &str) -> SlackInputBlock {
+    field(COMMENT, label, text_box(true)).with_hint(blocks::plain(caption::ON_THE_RECORD, limits::LABEL))
 }
 
 fn field(block_id: &str, label: &str, element: impl Into<SlackInputBlockElement>) -> SlackInputBlock {

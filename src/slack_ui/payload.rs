@@ -57,12 +57,12 @@ fn short_list<'de, D: Deserializer<'de>, T: Deserialize<'de>>(from: D) -> Result
     first_items(from, limits::MENU_OPTIONS)
 }
 
-#[derive(Debug, Deserialize)]
+#[derive(Clone, Debug, Deserialize)]
 pub struct User {
     pub id: String,
 }
 
-#[derive(Debug, Deserialize)]
+#[derive(Clone, Debug, Deserialize)]
 pub struct Click {
     pub user: User,
     #[serde(default, deserialize_with = "short_list")]
@@ -75,14 +75,14 @@ pub struct Click {
     pub response_url: Option<String>,
 }
 
-#[derive(Debug, Deserialize)]
+#[derive(Clone, Debug, Deserialize)]
 pub struct Pressed {
     #[serde(default)]
     pub action_id: String,
     pub value: Option<String>,
 }
 
-#[derive(Debug, Default, Deserialize)]
+#[derive(Clone, Debug, Default, Deserialize)]
 pub struct Container {
     #[serde(rename = "type")]
     pub kind: Option<String>,
@@ -92,7 +92,7 @@ pub struct Container {
     pub is_ephemeral: Option<bool>,
 }
 
-#[derive(Debug, Deserialize)]
+#[derive(Clone, Debug, Deserialize)]
 pub struct ClickedMessage {
     pub thread_ts: Option<String>,
 }
@@ -112,6 +112,11 @@ impl Click {
         let thread = self.message.as_ref().and_then(|message| message.thread_ts.as_ref());
         let thread = thread.or(self.container.thread_ts.as_ref());
         thread.filter(|&thread| Some(thread) != self.container.message_ts.as_ref()).map(String::as_str)
+    }
+
+    /// How many gates come before the page that Home is showing.
+    pub fn home_offset(&self) -> usize {
+        self.view.as_ref().and_then(|view| view.private_metadata.as_ref()?.parse().ok()).unwrap_or_default()
     }
 
     pub fn is_on_home(&self) -> bool {
@@ -148,7 +153,7 @@ pub struct Submission {
     pub view: View,
 }
 
-#[derive(Debug, Deserialize)]
+#[derive(Clone, Debug, Deserialize)]
 pub struct View {
     #[serde(rename = "type")]
     pub kind: Option<String>,
@@ -158,13 +163,13 @@ pub struct View {
 }
 
 /// A dialog's fields, by `block_id`.
-#[derive(Debug, Default, Deserialize)]
+#[derive(Clone, Debug, Default, Deserialize)]
 #[serde(try_from = "Json")]
 pub struct Form {
     values: HashMap<String, Field>,
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 struct Field {
     value: Option<String>,
     choices: Vec<Choice>,
@@ -188,7 +193,7 @@ impl TryFrom<Json> for Form {
     }
 }
 
-#[derive(Debug, Deserialize)]
+#[derive(Clone, Debug, Deserialize)]
 struct Choice {
     value: String,
 }

@@ -13,19 +13,35 @@ const EACH_VALUE: usize = 200;
 const RESPONSE_EXCERPT: usize = 500;
 
 impl Scene<'_> {
-    /// `is_in_thread` is whether it goes under its card.
-    pub fn notice(&self, cause: &NoticeCause, is_in_thread: bool) -> Message {
+    /// Whom to mention, and why. If none of those who were added can be, it is a reminder.
+    pub fn call(&self, cause: &NoticeCause) -> (NoticeCause, String) {
         let added = match cause {
             NoticeCause::Reminder => Vec::new(),
             NoticeCause::Escalation(lists)
             | NoticeCause::Requirement(lists)
-            | NoticeCause::NewApprovers(lists) => self.asking.parties(lists),
+            | NoticeCause::NewApprovers(lists)
+            | NoticeCause::OnCall(lists) => self.asking.parties(lists),
         };
-        let sentence = match added.is_empty() {
-            true => words::notice(self.gate, &NoticeCause::Reminder, &words::everyone_in(&self.unmet())),
-            false => words::notice(self.gate, cause, &added),
-        };
-        self.about_this_gate(&sentence, Vec::new(), is_in_thread)
+        match added.is_empty() {
+            true => (NoticeCause::Reminder, words::mentions(&words::everyone_in(&self.unmet()))),
+            false => (cause.clone(), words::mentions(&added)),
+        }
+    }
+
+    /// `is_in_thread` is whether it goes under its card.
+    pub fn notice(&self, cause: &NoticeCause, whom: &str, is_in_thread: bool) -> Message {
+        self.about_this_gate(&words::notice(self.gate, cause, whom), Vec::new(), is_in_thread)
+    }
+
+    pub fn alarm(&self) -> Option<Message> {
+        let (gate, emergency) = (self.gate, self.gate.emergency.as_ref()?);
+        let reviewers = self.asking.parties(&gate.reviewers(self.asking.config));
+        let mut details = vec![
+            blocks::title(gate.headline()),
+            blocks::quote(caption::REASON, &emergency.reason, ALLOWANCE),
+        ];
+        details.extend(self.afterwards());
+        Some(self.about_this_gate(&words::alarm(emergency, &reviewers), details, false))
     }
 
     /// The outcome, in a card's thread.
@@ -63,8 +79,11 @@ impl Scene<'_> {
     pub fn particulars(&self, allowance: usize) -> Vec<Block> {
         let gate = self.gate;
         let said = gate.state.decision().and_then(|decision| {
-            let caption =
-                if decision.verdict == Verdict::Rejected { caption::REASON } else { caption::COMMENT };
+            let caption = if decision.verdict == Verdict::Rejected || gate.emergency.is_some() {
+                caption::REASON
+            } else {
+                caption::COMMENT
+            };
             Some((caption, decision.comment.clone()?))
         });
         let ended = match &gate.state {

@@ -141,8 +141,7 @@ fn next_dialog(opened: &Result<StoredGate>, kind: &Kind, form: &Form) -> Dialog 
 fn reason_in(shortcut: &Shortcut) -> Option<String> {
     let (message, channel) = (shortcut.message.as_ref()?, shortcut.channel.as_ref()?.id.clone());
     let thread = message.thread_ts.as_ref().map(|ts| format!("?thread_ts={ts:.30}&cid={channel:.30}"));
-    let link = words::link_to(&MessageRef { channel, ts: shortcut.message_ts.clone()? })
-        + &thread.unwrap_or_default();
+    let link = MessageRef { channel, ts: shortcut.message_ts.clone()? }.url() + &thread.unwrap_or_default();
     let said = text::unescape(message.text.as_deref().unwrap_or_default());
     let room = limits::TEXT.saturating_sub(text::escaped_len(&link) + 1);
     Some(format!("{}\n{link}", text::clip(&said, room)).trim().to_owned())

@@ -53,7 +53,6 @@ impl<'a> Scene<'a> {
     }
 
     pub fn console_url_of(&self, gate: &GateId) -> Option<String> {
-        let server = self.asking.config.public_url.as_ref()?.as_str().trim_end_matches('/');
-        Some(format!("{server}/console/{gate}"))
+        self.asking.config.console_url(gate.as_str())
     }
 }

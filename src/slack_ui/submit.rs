@@ -75,7 +75,7 @@ impl SlackUi {
             }
         };
         if from_home {
-            self.draw_home(user.id, None);
+            self.draw_home(user.id, None, 0);
         }
         ack
     }
@@ -88,6 +88,19 @@ impl SlackUi {
             Purpose::Ttl { kind } => {
                 let saved = self.service.kinds.set_ttl(caller, &kind, form.text(dialog::TTL)).await;
                 return saved.map(drop).map_err(|error| place(error, form, dialog::TTL));
+            }
+            Purpose::Away => {
+                let saved =
+                    self.service.staffing.go_away(caller, form.text(dialog::UNTIL).unwrap_or_default()).await;
+                return saved.map(drop).map_err(|error| place(error, form, dialog::UNTIL));
+            }
+            Purpose::Reviewed(seen) => {
+                let saved =
+                    self.service.decisions.review_emergency(caller, &seen.gate, comment.as_deref()).await;
+                return saved.map(drop).map_err(|error| place(error, form, dialog::COMMENT));
+            }
+            Purpose::BreakGlass(seen) => {
+                (Ballot::BreakGlass { shown: seen.shown(), reason: comment.unwrap_or_default() }, seen, None)
             }
             Purpose::Approve(seen) => {
                 (Ballot::Approve { shown: seen.shown(), comment, edits: Input::new() }, seen, None)

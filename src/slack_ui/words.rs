@@ -5,6 +5,7 @@
 
 mod account;
 mod checks;
+mod escalation;
 mod requests;
 mod status;
 
@@ -14,13 +15,12 @@ use jiff::Timestamp;
 
 pub use self::account::*;
 pub use self::checks::*;
+pub use self::escalation::*;
 pub use self::requests::*;
 pub use self::status::*;
 use crate::config::is_slack_user_id;
 use crate::gate::spelling::count;
-use crate::gate::{
-    Actor, ActorType, Gate, InputChange, NoticeCause, Performer, Reason, Refusal, Via, Waiting, visible,
-};
+use crate::gate::{Actor, ActorType, Gate, InputChange, Performer, Reason, Refusal, Via, Waiting, visible};
 use crate::messages::StoredGate;
 use crate::service::Party;
 use crate::slack_client::text::{clip, escape};
@@ -42,6 +42,12 @@ pub mod label {
     pub const DECLINE: &str = "Decline";
     pub const PARK: &str = "Park";
     pub const UNPARK: &str = "Unpark";
+    pub const MORE_TIME: &str = "More time";
+    pub const BREAK_GLASS: &str = "Break glass";
+    pub const MARK_REVIEWED: &str = "Mark as reviewed";
+    pub const GO_AWAY: &str = "I'll be away";
+    pub const COME_BACK: &str = "I'm back";
+    pub const PREVIOUS: &str = "Previous";
     pub const WITHDRAW: &str = "Withdraw";
     pub const END_NOW: &str = "End now";
     pub const MAKE_A_REQUEST: &str = "Make a request";
@@ -73,6 +79,9 @@ pub mod caption {
     pub const RESULT: &str = "Result";
     pub const RESPONSE: &str = "It answered";
     pub const NOTE: &str = "Note";
+    pub const EMERGENCY: &str = "What is the emergency?";
+    pub const BACK_ON: &str = "When are you back?";
+    pub const ON_THE_RECORD: &str = "This goes on the record, and everyone who can see the gate can read it.";
     pub const FOR_THE_REQUESTER: &str = "The requester will see this.";
     pub const FOR_THE_APPROVERS: &str = "Those who decide will read this.";
     pub const WHAT_DO_YOU_NEED: &str = "What do you need?";
@@ -126,6 +135,8 @@ fn any_of(parties: &[Party]) -> String {
     let mention = |party: &Party| match party {
         Party::Person(person) => who(person),
         Party::UserGroup(id) => format!("<!subteam^{}>", name(id)),
+        Party::Away(person) => format!("{} (away)", name(&person.name)),
+        Party::Roster(roster) => format!("whoever is on `{}`", name(roster)),
         Party::Anyone => "anyone in the workspace".to_owned(),
     };
     list(parties.iter().map(mention).collect(), "or")
@@ -307,21 +318,6 @@ pub fn changes(changes: &[InputChange], each_value: usize) -> String {
     let line =
         |change: &InputChange| format!("{}: {} → {}", change.name, value(&change.from), value(&change.to));
     changes.iter().map(line).collect::<Vec<_>>().join("\n")
-}
-
-pub fn notice(gate: &Gate, cause: &NoticeCause, parties: &[Party]) -> String {
-    let whom = any_of(parties);
-    let call = match cause {
-        NoticeCause::Reminder => format!(":bell: Still waiting for {whom}."),
-        NoticeCause::Escalation(_) => {
-            format!(":rotating_light: Nobody has decided this yet, so {whom} may now decide it too.")
-        }
-        NoticeCause::Requirement(_) => format!(":pencil2: After an edit, this also needs {whom}."),
-        NoticeCause::NewApprovers(_) => {
-            format!(":bell: The configuration has changed, and this now asks {whom}.")
-        }
-    };
-    format!("{call} It expires {}.", when(gate.expires_at))
 }
 
 // Private answers to a click.

@@ -15,6 +15,9 @@ pub struct Backlog {
     pub set_aside: i64,
     pub slack: Queue,
     pub webhooks: Queue,
+    pub notifiers: Queue,
+    /// Open alerts: cause and count.
+    pub alerts: Vec<(String, i64)>,
 }
 
 pub struct Queue {
@@ -35,6 +38,7 @@ impl Store {
         let mut undos = sql!("SELECT kind, undo_state, count(*) FROM gates");
         undos.push(if self.is_postgres() { "" } else { " INDEXED BY gates_owing" });
         undos.push(" WHERE undo_state IS NOT NULL GROUP BY 1, 2");
+        let alerts = sql!("SELECT cause, count(*) FROM alerts WHERE ended_at IS NULL GROUP BY cause");
         let read = |row: &Row| Ok((row.get(0)?, row.get(1)?, row.get(2)?));
         Ok(Backlog {
             gates: gates.read(self, read).await?,
@@ -42,6 +46,8 @@ impl Store {
             set_aside: sql!("SELECT count(*) FROM set_aside").one(self).await?.get(0)?,
             slack: self.queue(Carrier::Slack).await?,
             webhooks: self.queue(Carrier::Webhook).await?,
+            notifiers: self.queue(Carrier::Notifier).await?,
+            alerts: alerts.read(self, |row| Ok((row.get(0)?, row.get(1)?))).await?,
         })
     }
 

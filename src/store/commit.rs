@@ -7,7 +7,7 @@ use super::announcement::Announcement;
 use super::signals::Signal;
 use super::sql::{Value, sql};
 use super::transaction::Transaction;
-use super::{Error, Result, Scope, Store, Task, document, grants, outbox, proofs};
+use super::{Error, Result, Scope, Store, Task, alerts, document, grants, outbox, proofs, turns};
 use crate::gate::action::Action;
 use crate::gate::{Actor, Change, Errand, Event, EventType, Gate, GateId, Status};
 use crate::messages::{StoredGate, Update};
@@ -16,7 +16,7 @@ use crate::seam::planted;
 macro_rules! changing_columns {
     () => {
         "version, state, due_at, held_by, verdict, decided_at, decided_by, decider_type,
-         work_at, once_key, input_hash, stood_at, undo_key, undo_state, format, document"
+         work_at, once_key, input_hash, stood_at, undo_key, undo_state, expires_at, queued_at, format, document"
     };
 }
 
@@ -99,6 +99,11 @@ pub(super) async fn swap(transaction: &mut Transaction, update: Update) -> Resul
     {
         return Ok(None);
     }
+    if let Some(limit) = update.change.needs_room_within
+        && !turns::is_next(transaction, &update.change.gate, limit).await?
+    {
+        return Ok(None);
+    }
     // By itself, so that the next statement sees whatever this waited for.
     if transaction.is_postgres() {
         sql!("SELECT 1 FROM gates WHERE id = $1 FOR UPDATE", id).run(&mut *transaction).await?;
@@ -137,19 +142,18 @@ pub(super) async fn insert(
     key: Option<(&str, &str)>,
 ) -> Result<()> {
     let (change @ Change { gate, .. }, (key, request_hash)) = (&update.change, key.unzip());
-    let fixed_columns: [Value; 9] = [
+    let fixed_columns: [Value; 8] = [
         (&gate.id).into(),
         (&gate.kind).into(),
         gate.requester.key().into(),
         gate.subject.as_deref().into(),
         gate.performer.to_string().into(),
         gate.opened_at.into(),
-        gate.expires_at.into(),
         key.into(),
         request_hash.into(),
     ];
     let mut insert = sql!(concat!(
-        "INSERT INTO gates (id, kind, requester, subject, performer, opened_at, expires_at, idempotency_key, request_hash, ",
+        "INSERT INTO gates (id, kind, requester, subject, performer, opened_at, idempotency_key, request_hash, ",
         changing_columns!(),
         ") VALUES "
     ));
@@ -163,7 +167,7 @@ pub(super) async fn insert(
     write_consequences(transaction, update).await
 }
 
-fn changing_values(gate: &Gate) -> Result<[Value; 16]> {
+fn changing_values(gate: &Gate) -> Result<[Value; 18]> {
     let decision = gate.state.decision();
     let decider = decision.and_then(|decision| decision.by.first());
     // Each id and name on a line of its own, so that a filter can look for a whole one.
@@ -186,6 +190,8 @@ fn changing_values(gate: &Gate) -> Result<[Value; 16]> {
         stood_at.into(),
         gate.undo.as_ref().and_then(|undo| undo.live_key()).into(),
         gate.owed_undo().map(|undo| undo.state().to_string()).into(),
+        gate.expires_at.into(),
+        decision.filter(|_| gate.is_queued()).map(|decision| decision.at).into(),
         document::FORMAT.into(),
         document::encode(gate)?.into(),
     ])
@@ -204,12 +210,22 @@ async fn write_consequences(transaction: &mut Transaction, update: &Update) -> R
     transaction.deferred.announcements.extend(Announcement::of(change));
     change.events.iter().try_for_each(|event| transaction.add_event(Some(&gate.id), event))?;
     let tasks = jobs.iter().map(|(job, ready_at)| (Task::Slack(job.clone()), *ready_at));
-    outbox::add(transaction, &gate.id, tasks.collect(), change.at()).await?;
+    let pages = change.pages.iter().map(|notifier| (Task::Page { notifier: notifier.clone() }, change.at()));
+    outbox::add(transaction, &gate.id, &gate.requester.key(), tasks.chain(pages).collect(), change.at())
+        .await?;
+
+    let (raised, ended) = update.alerts();
+    for alert in raised {
+        alerts::raise(transaction, &alert, change.at()).await?;
+    }
+    for alert in ended {
+        alerts::end(transaction, alert.cause, &alert.subject, change.at()).await?;
+    }
 
     let names = Scope::names_for(gate);
     let widens = |event: &Event| {
-        use EventType::{ApproversChanged, Edited, Escalated, Opened};
-        matches!(event.r#type, Opened | Escalated | Edited | ApproversChanged)
+        use EventType::{ApproversChanged, Edited, Escalated, GlassBroken, Opened};
+        matches!(event.r#type, Opened | GlassBroken | Escalated | Edited | ApproversChanged)
     };
     if !names.is_empty() && change.events.iter().any(widens) {
         let mut insert = sql!("INSERT INTO audience (name, gate_id) VALUES ");
@@ -228,7 +244,8 @@ async fn write_consequences(transaction: &mut Transaction, update: &Update) -> R
     }
 
     transaction.signal(Signal::gate(&gate.id));
-    if gate.work_at().is_some_and(|due| due <= change.at()) {
+    let moves_a_queue = gate.turn.is_some() && gate.status() != change.before.status();
+    if moves_a_queue || gate.work_at().is_some_and(|due| due <= change.at()) {
         transaction.signal(Signal::Approved);
     }
     Ok(())

@@ -21,7 +21,8 @@ use super::{Backend, Clock, Error, Result, Signals, Store, listing};
 /// `sqlx::migrate!` would find the files by itself, at the cost of compiling sqlx and its TLS a second time.
 macro_rules! schema {
     ($database:literal) => {
-        schema!($database: 1 "0001_initial", 2 "0002_doubts", 3 "0003_messages", 4 "0004_certainty", 5 "0005_undo")
+        schema!($database: 1 "0001_initial", 2 "0002_doubts", 3 "0003_messages", 4 "0004_certainty", 5 "0005_undo",
+            6 "0006_escalation")
     };
     ($database:literal: $($version:literal $file:literal),*) => {
         LazyLock::new(|| Migrator::with_migrations(vec![$({

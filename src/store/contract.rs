@@ -22,8 +22,8 @@ use self::database::Database;
 use super::*;
 use crate::gate::action::{Effect, EffectType};
 use crate::gate::{
-    self, Actor, Ballot, Caller, Command, Destination, EscalationStep, Gate, Input, Kind, Performer, Request,
-    Roster, Rulebook, Ruling, Shown, Via,
+    self, Actor, Ballot, Caller, Command, Destination, EscalationStep, Gate, Input, Kind, Membership,
+    Performer, Request, Rulebook, Ruling, Shown, Via,
 };
 use crate::messages::{Messages, StoredGate, Update};
 
@@ -66,6 +66,8 @@ impl Nodes {
             idempotency: None,
             once_lasts: None,
             max_pending: usize::MAX,
+            rate: None,
+            attendance: gate::Attendance::default(),
             requester_is_a_stranger: false,
         }
     }
@@ -95,9 +97,9 @@ impl Nodes {
     }
 
     fn decision(&self, gate: &StoredGate, name: &str, ballot: &Ballot) -> Update {
-        let (caller, mut roster) = (&caller(person(name)), Roster::default());
-        roster.add(&caller.actor, None);
-        self.step(gate, Command::Decide { caller, ballot, roster: &roster, overriding: true })
+        let (caller, mut membership) = (&caller(person(name)), Membership::default());
+        membership.add(&caller.actor, None);
+        self.step(gate, Command::Decide { caller, ballot, membership: &membership, overriding: true })
     }
 
     async fn commit(&self, change: Update) -> StoredGate {
@@ -151,7 +153,13 @@ static KINDS: LazyLock<[Kind; 3]> = LazyLock::new(|| {
         performer,
         approvers: vec!["finance".into()],
         channel: Some(Destination::Channel("C1".into())),
-        escalate: vec![EscalationStep { after: 600 * SECOND, to: vec!["leads".into()], channel: None }],
+        escalate: vec![EscalationStep {
+            after: 600 * SECOND,
+            to: vec!["leads".into()],
+            notify: Vec::new(),
+            every: None,
+            channel: None,
+        }],
         ..Kind::named(name)
     };
     let effect = Effect::read(EffectType::Http, serde_json::json!({ "url": "http://127.0.0.1:9/" })).unwrap();

@@ -151,7 +151,13 @@ forms! {
         #[serde(default)] facts: Vec<Fact>, #[serde(default)] unchecked: Vec<String>,
         once_key: Option<String>, repeat: Option<Repeat>, check: Option<Box<Check>>,
         #[serde(default)] requester_details: Input, undo: Option<Box<Undo>>,
-    }
+        #[serde(default)] named: Vec<Named>, emergency: Option<Box<Emergency>>, turn: Option<Turn>,
+        }
+        struct Named { fact: String, people: Vec<Actor> }
+        struct Emergency { by: Actor, reason: String, at: Timestamp, review: Option<Review> }
+        struct Review { by: Actor, comment: Option<String>, at: Timestamp }
+        enum Turn { Awaited { limit: usize, behind: Option<Ahead> }, Taken }
+        struct Ahead { gate: GateId, is_unknown: bool }
     struct UndoPlan { after: Duration, call: call::Call }
     struct Undo {
         call: call::Call, key: Option<String>, due_at: Timestamp, ended_by: Option<Actor>, stage: UndoStage,
@@ -193,7 +199,8 @@ forms! {
     struct Requirement { approvers: Vec<String>, quorum: usize, rule: Option<String> }
     struct Vote { by: Actor, via: Via, at: Timestamp, comment: Option<String>, counts_towards: Vec<usize> }
     struct Reason { rule: String, text: String }
-    struct Escalation { at: Timestamp, to: Vec<String> }
+    struct Escalation { at: Timestamp, to: Vec<String>, #[serde(default)] notify: Vec<String>, every: Option<Duration> }
+    struct OnCall { roster: String, people: Vec<String>, asked_at: Option<Timestamp> }
 
     enum State {
         Pending(waiting: Waiting),
@@ -208,7 +215,7 @@ forms! {
     }
     struct Waiting {
         parked_by: Option<Actor>, owned_until: Option<Timestamp>, window: Option<Window>,
-        refusal: Option<Reason>, asked: Option<Vec<String>>,
+        refusal: Option<Reason>, asked: Option<Vec<String>>, #[serde(default)] on_call: Vec<OnCall>, remind_at: Option<Timestamp>,
     }
     struct Window { rule: String, length: Duration, ends_at: Option<Timestamp> }
     struct Decision { verdict: Verdict, by: Vec<Actor>, via: Option<Via>, at: Timestamp, comment: Option<String> }

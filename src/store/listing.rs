@@ -54,6 +54,8 @@ pub struct Filter {
     pub before: Option<GateId>,
     /// Whether a gate's size counts its events too.
     pub weighs_timelines: bool,
+    /// Whether the soonest to expire come first, and not the newest.
+    pub is_by_expiry: bool,
 }
 
 impl Scope {
@@ -67,11 +69,14 @@ impl Scope {
 
     /// The names under which the `audience` table lists a gate.
     pub(super) fn names_for(gate: &Gate) -> Vec<String> {
-        let people = gate.on_behalf_of.iter().chain(&gate.barred).cloned();
+        let by_facts = gate.named.iter().flat_map(|named| &named.people);
+        let breaker = gate.emergency.iter().map(|emergency| &emergency.by);
+        let people = gate.on_behalf_of.iter().chain(&gate.barred).chain(by_facts).chain(breaker).cloned();
+        let steps = if gate.emergency.is_some() { &gate.escalations } else { gate.fired_steps() };
         let named = people.chain(gate.owner.as_deref().map(Actor::agent));
         let by_rules =
             gate.requirements.iter().filter(|need| need.rule.is_some()).flat_map(|need| &need.approvers);
-        let put_to = by_rules.chain(gate.escalated_to()).cloned().map(Self::PutTo);
+        let put_to = by_rules.chain(steps.iter().flat_map(|step| &step.to)).cloned().map(Self::PutTo);
         named.map(Self::Naming).chain(put_to).filter_map(|scope| scope.name()).collect()
     }
 }
@@ -152,7 +157,12 @@ impl Store {
         if let Some(before) = &filter.before {
             select.push(" AND ").push(id).push(" < ").bind(before);
         }
-        select.push(unless_set_aside!()).push(" ORDER BY ").push(id).push(" DESC LIMIT ").bind(limit);
+        select.push(unless_set_aside!()).push(if filter.is_by_expiry {
+            " ORDER BY expires_at, "
+        } else {
+            " ORDER BY "
+        });
+        select.push(id).push(" DESC LIMIT ").bind(limit);
         let _turn = self.listings.acquire().await;
         select.found(self).await
     }

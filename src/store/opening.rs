@@ -1,5 +1,5 @@
 //! The opening transaction, which counts what spans gates under locks that hold between nodes:
-//! idempotency keys, superseding, repeats, `max_pending`, and rules' limits.
+//! idempotency keys, superseding, repeats, `max_pending`, `rate`, and rules' limits.
 
 use std::time::Duration;
 
@@ -10,8 +10,8 @@ use super::sql::{Target, sql};
 use super::transaction::Transaction;
 use super::{Committed, Result, Store, commit, repeats, subscriptions};
 use crate::gate::{
-    Actor, AttachedText, Census, Change, Gate, GateId, Limit, PAUSE_AFTER_REJECTION, Refusal, Ruling,
-    duration,
+    Actor, AttachedText, Attendance, Census, Change, Gate, GateId, Limit, PAUSE_AFTER_REJECTION, Rate,
+    Refusal, Ruling, duration,
 };
 use crate::messages::{StoredGate, Update};
 
@@ -29,6 +29,8 @@ pub struct Opening {
     /// How long a success holds its `once` key; `None` for ever.
     pub once_lasts: Option<Duration>,
     pub max_pending: usize,
+    pub rate: Option<Rate>,
+    pub attendance: Attendance,
     pub requester_is_a_stranger: bool,
 }
 
@@ -60,6 +62,12 @@ impl Store {
                     && let Some(earlier) = earlier(transaction.into(), &draft.requester, key).await?
                 {
                     return Ok(Ok(earlier));
+                }
+                if let Some(rate) = opening.rate
+                    && let Some(refusal) =
+                        over_rate(transaction.into(), &draft.requester, rate, draft.opened_at).await?
+                {
+                    return Ok(Ok(Opened::Refused(refusal)));
                 }
                 let replaced = pending_with_same_subject(transaction, draft).await?;
                 let precedent =
@@ -99,6 +107,11 @@ impl Store {
         earlier(self.into(), requester, key).await
     }
 
+    /// The refusal that one more opening would meet.
+    pub async fn over_rate(&self, requester: &Actor, rate: Rate) -> Result<Option<Refusal>> {
+        over_rate(self.into(), requester, rate, self.now().await?).await
+    }
+
     /// The other gates that hold rules back from letting this one through.
     pub async fn objections_to(&self, gate: &Gate, now: Timestamp) -> Result<Census> {
         Ok(Census { repeat: self.likeness_of(gate, now).await?, ..rejections(self.into(), gate, now).await? })
@@ -127,6 +140,22 @@ async fn earlier(target: Target<'_>, requester: &Actor, key: &Idempotency) -> Re
     Ok(Some(if is_same { Opened::Repeated(GateId(row.get(0)?)) } else { Opened::KeyReused }))
 }
 
+async fn over_rate(
+    target: Target<'_>,
+    requester: &Actor,
+    rate: Rate,
+    now: Timestamp,
+) -> Result<Option<Refusal>> {
+    let since = duration::before(now, rate.per);
+    let select = "SELECT opened_at FROM gates WHERE requester = $1 AND id >= $2 AND opened_at > $3
+        ORDER BY id DESC LIMIT 1 OFFSET $4 - 1";
+    let select = sql!(select, requester.key(), &GateId::first_at(since), since, rate.count);
+    let Some(oldest_counted) = select.first(target).await? else { return Ok(None) };
+    let wait = oldest_counted.time(0)?.duration_since(since).unsigned_abs();
+    let retry_after = Duration::from_secs(wait.as_secs() + u64::from(wait.subsec_nanos() > 0));
+    Ok(Some(Refusal::RateLimited { rate, retry_after }))
+}
+
 async fn pending_with_same_subject(
     transaction: &mut Transaction,
     draft: &Gate,
@@ -151,6 +180,7 @@ async fn take_census(
     }
     census.can_be_displayed = draft.messages.route.is_some();
     census.requester_is_a_stranger = opening.requester_is_a_stranger;
+    census.attendance = opening.attendance.clone();
     for limit @ Limit { rule, per, .. } in &opening.ruling.limits {
         let count = "SELECT count(*) FROM releases WHERE rule = $1 AND at > $2";
         let row = sql!(count, rule, duration::before(now, *per)).one(&mut *transaction).await?;

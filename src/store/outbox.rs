@@ -8,18 +8,18 @@
 //! So a crash leaves the doubt behind by itself, for the next attempt to settle.
 //!
 //! Each job is in a lane, which is what a rate limit applies to. A slow lane can be paused, and
-//! its jobs go one at a time, so that the end of a pause is not met with a flood.
+//! its jobs go one at a time, so that the end of a pause is not met with a flood. Within a lane,
+//! requesters take turns: a newcomer's job joins the turn that is being served, and each further one the next.
 
 use std::time::Duration;
 
 use jiff::Timestamp;
-use serde::{Deserialize, Serialize};
 
 use super::signals::Signal;
 use super::sql::{MOST_ROWS, Sql, Value, sql};
 use super::transaction::Transaction;
-use super::{Result, Store};
-use crate::gate::{Destination, GateId, Notice, duration};
+use super::{Carrier, Result, Store, Task};
+use crate::gate::{GateId, duration};
 use crate::messages::Job;
 use crate::seam::planted;
 
@@ -28,69 +28,10 @@ const LEASE: Duration = Duration::from_secs(10);
 /// How long after its last pause one of Slack's lanes stays slow.
 const CAUTION: Duration = Duration::from_secs(10);
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Task {
-    Slack(Job),
-    Webhook { subscription: String, number: i64, notice: Notice },
-}
-
-impl Task {
-    pub fn carrier(&self) -> Carrier {
-        match self {
-            Self::Slack(_) => Carrier::Slack,
-            Self::Webhook { .. } => Carrier::Webhook,
-        }
-    }
-
-    fn lane(&self) -> String {
-        match self {
-            Self::Slack(Job::Card { to: Destination::Channel(to) | Destination::Person(to) })
-            | Self::Slack(Job::Tell { person: to, .. } | Job::Warn { admin: to })
-            | Self::Slack(Job::Receipt { person: to } | Job::UndoTell { person: to, .. }) => {
-                format!("slack:post:{to}")
-            }
-            Self::Slack(
-                Job::Notice { thread, .. } | Job::Reply { thread, .. } | Job::UndoReply { thread, .. },
-            ) => {
-                format!("slack:post:{}", thread.channel)
-            }
-            Self::Slack(Job::Card { to: Destination::EachApprover }) => "slack:directory".to_owned(),
-            Self::Slack(Job::Refresh { .. }) => "slack:update".to_owned(),
-            Self::Slack(Job::File { .. }) => "slack:files".to_owned(),
-            Self::Slack(Job::Sighting { .. }) => "slack:history".to_owned(),
-            Self::Webhook { subscription, .. } => subscription.clone(),
-        }
-    }
-
-    fn priority(&self) -> Priority {
-        match self {
-            Self::Slack(Job::Card { .. } | Job::Notice { .. } | Job::File { .. } | Job::Sighting { .. }) => {
-                Priority::Asks
-            }
-            _ => Priority::Reports,
-        }
-    }
-}
-
-/// What takes a job to its reader.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display)]
-#[strum(serialize_all = "snake_case")]
-pub enum Carrier {
-    Slack,
-    Webhook,
-}
-
-/// What asks for a decision goes before what reports one.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Priority {
-    Asks = 0,
-    Reports = 1,
-}
-
 /// A job that this node holds.
 #[derive(Clone, Debug)]
 pub struct Lease {
+    /// Or the id of a digest or a bulletin, for a job of theirs.
     pub gate: GateId,
     pub task: Task,
     /// How many attempts have failed so far.
@@ -128,9 +69,20 @@ impl Setback {
     }
 }
 
+/// For jobs that are no requester's.
+pub(super) async fn add_now(
+    transaction: &mut Transaction,
+    id: &GateId,
+    tasks: Vec<Task>,
+    now: Timestamp,
+) -> Result<()> {
+    add(transaction, id, "", tasks.into_iter().map(|task| (task, now)).collect(), now).await
+}
+
 pub(super) async fn add(
     transaction: &mut Transaction,
     gate: &GateId,
+    requester: &str,
     tasks: Vec<(Task, Timestamp)>,
     now: Timestamp,
 ) -> Result<()> {
@@ -147,17 +99,34 @@ pub(super) async fn add(
             (task.priority() as i64).into(),
             now.into(),
             (*ready_at).into(),
+            if task.takes_turns() { requester } else { "" }.into(),
         ])
     };
+    // A notifier is sent one thing at a time, so that one which hangs takes up one place.
+    for (task, _) in tasks.iter().filter(|(task, _)| task.carrier() == Carrier::Notifier) {
+        let insert =
+            "INSERT INTO slow_lanes (lane, paused_until, carrier) VALUES ($1, 0, $2) ON CONFLICT DO NOTHING";
+        sql!(insert, task.lane(), task.carrier().to_string()).run(&mut *transaction).await?;
+    }
     let on_the_same_job = match transaction.is_postgres() {
         true => " ON CONFLICT (gate_id, hashtextextended(task, 0))",
         false => " ON CONFLICT (gate_id, task)",
     };
     // A large group can mean many cards.
     for tasks in tasks.chunks(MOST_ROWS) {
-        let mut insert =
-            sql!("INSERT INTO jobs (gate_id, task, lane, carrier, priority, queued_at, ready_at) VALUES ");
-        insert.rows(tasks.iter().map(row).collect::<Result<Vec<[Value; 7]>>>()?).push(on_the_same_job).push(
+        let mut insert = sql!(
+            "INSERT INTO jobs (gate_id, task, lane, carrier, priority, queued_at, ready_at, requester, turn)
+             SELECT fresh.*, coalesce(
+                (SELECT max(turn) + 1 FROM jobs WHERE lane = column3 AND priority = column5 AND requester = column8
+                    AND column8 <> ''),
+                (SELECT min(turn) FROM jobs WHERE lane = column3 AND priority = column5),
+                0
+             ) FROM (VALUES "
+        );
+        insert
+            .rows(tasks.iter().map(row).collect::<Result<Vec<[Value; 8]>>>()?)
+            .push(") AS fresh WHERE TRUE");
+        insert.push(on_the_same_job).push(
             " DO UPDATE SET generation = jobs.generation + 1, ready_at =
                 CASE WHEN jobs.held_by IS NULL AND excluded.ready_at < jobs.ready_at
                      THEN excluded.ready_at ELSE jobs.ready_at END",
@@ -169,7 +138,7 @@ pub(super) async fn add(
 
 /// The ids of the jobs that node `$2` may start at `$1`: up to `$3` from Slack's ordinary lanes,
 /// and the first of each slow lane that is neither paused nor busy.
-/// Unless `$4` is 1 the node has no Slack, and takes only webhooks.
+/// Unless `$4` is 1 the node has no Slack, and takes only the rest.
 /// No webhook may pass an earlier one, so their lane's first is given even if it is not ready.
 macro_rules! startable {
     () => {
@@ -178,12 +147,12 @@ macro_rules! startable {
              WHERE carrier = 'slack' AND ready_at <= $1 AND coalesce(held_by, '') <> $2
                AND $4 = 1 AND lane NOT IN (SELECT lane FROM slow_lanes)
                AND gate_id NOT IN (SELECT gate_id FROM set_aside)
-             ORDER BY priority, id LIMIT $3 + 0
+             ORDER BY priority, turn, id LIMIT $3 + 0
          ) AS ordinary
          UNION ALL
          SELECT (
              SELECT id FROM jobs WHERE jobs.lane = slow.lane AND (ready_at <= $1 OR slow.carrier = 'webhook')
-             ORDER BY priority, id LIMIT 1
+             ORDER BY priority, turn, id LIMIT 1
          )
          FROM slow_lanes AS slow
          WHERE paused_until <= $1 AND ($4 = 1 OR carrier <> 'slack') AND NOT EXISTS (
@@ -267,6 +236,11 @@ impl Store {
         if self.is_postgres() { " FOR UPDATE SKIP LOCKED" } else { "" }
     }
 
+    /// Changes one row while the job is this node's, and keeps it so until the transaction ends.
+    pub(super) fn hold(&self, lease: &Lease) -> Sql {
+        sql!("UPDATE jobs SET held_by = $2 WHERE id = $1 AND held_by = $2", lease.id, &*self.node)
+    }
+
     /// Ends a job, unless it was queued again while it ran.
     pub async fn complete(&self, lease: &Lease) -> Result<()> {
         let (lease, node, now) = (lease.clone(), self.node.clone(), self.now().await?);
@@ -274,6 +248,9 @@ impl Store {
             Box::pin(async move {
                 let delete = "DELETE FROM jobs WHERE id = $1 AND held_by = $2 AND generation = $3";
                 if sql!(delete, lease.id, &*node, lease.generation).run(&mut *transaction).await? > 0 {
+                    if matches!(lease.task, Task::Digest(_)) {
+                        sql!("DELETE FROM digested WHERE digest = $1", &lease.gate).run(transaction).await?;
+                    }
                     return Ok(());
                 }
                 let release =
@@ -315,7 +292,7 @@ impl Store {
 async fn let_go(transaction: &mut Transaction, release: Sql, lease: Lease, at: Timestamp) -> Result<()> {
     let was_ours = release.run(&mut *transaction).await? > 0;
     if !was_ours && matches!(lease.task, Task::Slack(Job::Refresh { .. })) && !planted!(ForgottenLateEdit) {
-        add(transaction, &lease.gate, vec![(lease.task, at)], at).await?;
+        add_now(transaction, &lease.gate, vec![lease.task], at).await?;
     }
     Ok(())
 }

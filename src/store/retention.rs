@@ -42,7 +42,8 @@ impl Store {
         Ok(Pruned { gates, is_behind: [gates, tokens, notices, releases].contains(&BATCH) })
     }
 
-    /// A gate goes once it is settled, its last event is old, and nothing about it is still to be sent or undone.
+    /// A gate goes once it is settled, its last event is old, and nothing about it is still to be sent, undone
+    /// or reviewed.
     /// An unknown outcome, or any doubt that holds a `once` key, stays until someone has found out what happened.
     async fn prune_gates(&self, cutoff: Timestamp) -> Result<usize> {
         // Ids sort by the time of opening, so the search ends where the young gates begin.
@@ -53,6 +54,7 @@ impl Store {
                    AND state <> 'unknown' AND undo_state IS NULL AND (once_key IS NULL OR state = 'succeeded')
                    AND NOT EXISTS (SELECT 1 FROM events WHERE gate_id = old.id AND at >= $2)
                    AND NOT EXISTS (SELECT 1 FROM jobs WHERE gate_id = old.id)
+                   AND NOT EXISTS (SELECT 1 FROM alerts WHERE subject = old.id AND ended_at IS NULL)
                  ORDER BY id LIMIT $3
              ) RETURNING id, once_key, stood_at",
             &GateId::first_at(cutoff),

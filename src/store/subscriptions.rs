@@ -77,7 +77,7 @@ pub(super) async fn notify(transaction: &mut Transaction, announcement: Announce
         if row.get::<Option<&str>>(2)?.is_some() {
             let task =
                 |(number, notice)| (Task::Webhook { subscription: subscription.clone(), number, notice }, at);
-            outbox::add(transaction, &gate, numbered.map(task).collect(), at).await?;
+            outbox::add(transaction, &gate, "", numbered.map(task).collect(), at).await?;
             continue;
         }
         let row = |(number, notice): (i64, Notice)| {

@@ -8,8 +8,9 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use crate::gate::{
-    Actor, Answers, Attachment, Audience, Decision, Fact, GateId, Input, Object, Outcome, Performer,
-    Presentation, Question, Reason, Requirement, State, Status, UndoStage, UndoState, Vote, duration,
+    Actor, Answers, Attachment, Audience, Decision, Emergency, Fact, GateId, Input, Object, Outcome,
+    Performer, Presentation, Question, Reason, Requirement, State, Status, UndoStage, UndoState, Vote,
+    duration,
 };
 use crate::messages::{DeliveryState, MessageRef, StoredGate};
 
@@ -78,6 +79,10 @@ pub struct GateView {
     pub reasons: Vec<Reason>,
     pub votes: Vec<Vote>,
     pub decision: Option<Decision>,
+    /// Present if someone broke the glass, and approved it alone.
+    pub emergency: Option<Emergency>,
+    /// Present while an approved gate waits for its turn, and so cannot be claimed.
+    pub queued: Option<Queued>,
     #[schema(value_type = Option<std::collections::BTreeMap<String, crate::gate::Answer>>)]
     pub answers: Option<Answers>,
     pub context_omitted: bool,
@@ -121,6 +126,14 @@ pub struct Checking {
     pub until: Timestamp,
     /// Why an approved gate cannot start yet.
     pub error: Option<String>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+pub struct Queued {
+    /// If its turn has not come by then, it is not run.
+    pub until: Timestamp,
+    /// What it waits for.
+    pub reason: String,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
@@ -195,6 +208,8 @@ impl From<&StoredGate> for GateView {
             reasons: gate.reasons_now().cloned().collect(),
             votes: gate.votes.clone(),
             decision: gate.state.decision().cloned(),
+            emergency: gate.emergency.as_deref().cloned(),
+            queued: gate.due_at().zip(gate.awaits()).map(|(until, reason)| Queued { until, reason }),
             answers,
             context_omitted: gate.context_omitted,
             superseded_by,

@@ -7,7 +7,7 @@ use utoipa::ToSchema;
 
 use super::GateView;
 pub use crate::gate::Notice;
-use crate::gate::{Actor, Event, Performer, Status};
+use crate::gate::{Actor, Alert, Event, Performer, Status};
 
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 pub struct GatePage {
@@ -112,6 +112,25 @@ pub struct Identity {
     pub actor: Actor,
     pub admin: bool,
     pub auditor: bool,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+pub struct Away {
+    /// `null` for someone who is not away.
+    pub until: Option<Timestamp>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+pub struct AlertList {
+    /// Oldest first.
+    pub alerts: Vec<OpenAlert>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+pub struct OpenAlert {
+    #[serde(flatten)]
+    pub alert: Alert,
+    pub raised_at: Timestamp,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]

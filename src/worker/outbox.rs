@@ -6,14 +6,16 @@ use std::time::Duration;
 use tokio::task::{self, JoinSet};
 use tokio_util::sync::CancellationToken;
 
+use super::pager::Pager;
 use super::webhook::Webhooks;
 use crate::gate::Destination;
 use crate::messages::{Job, News};
-use crate::service::{self, Carrier, Deliveries, Lease, Service, Setback, Task};
+use crate::sender::Sender;
+use crate::service::{self, Carrier, Deliveries, Lease, Service, Setback, Task, Unchecked};
 use crate::slack_client::SlackError;
 use crate::slack_ui::{SlackUi, Undelivered};
 
-/// Slack calls in flight. Webhooks come on top, one for each receiver, so they take no room.
+/// Slack calls in flight. Webhooks and pages come on top, one for each receiver, so they take no room.
 const MOST_RUNNING: usize = 64;
 const RENEW_EVERY: Duration = Duration::from_secs(3);
 const LONGEST_BACK_OFF: Duration = Duration::from_secs(30);
@@ -26,6 +28,7 @@ pub struct Outbox {
     deliveries: Deliveries,
     slack: Option<SlackUi>,
     webhooks: Webhooks,
+    pager: Pager,
 }
 
 /// The jobs that this node holds.
@@ -36,8 +39,19 @@ struct Running {
 }
 
 impl Outbox {
-    pub fn new(service: Service, slack: Option<SlackUi>) -> anyhow::Result<Self> {
-        Ok(Self { webhooks: Webhooks::new(service.subscriptions)?, deliveries: service.deliveries, slack })
+    pub fn new(
+        service: Service,
+        slack: Option<SlackUi>,
+        sender: Sender,
+        own_url: &str,
+    ) -> anyhow::Result<Self> {
+        let pager = Pager { pages: service.pages, sender, own_url: own_url.into() };
+        Ok(Self {
+            pager,
+            webhooks: Webhooks::new(service.subscriptions)?,
+            deliveries: service.deliveries,
+            slack,
+        })
     }
 
     /// Runs until `stop`, then sends what is ready for a little longer.
@@ -88,7 +102,12 @@ impl Outbox {
 
     async fn run_job(self, lease: Lease) {
         let attempt = match &lease.task {
-            Task::Slack(job) => self.deliver(&lease, job).await,
+            Task::Slack(job) => self.in_slack(&lease, |slack| slack.deliver(&lease, job)).await,
+            Task::Digest(digest) => self.in_slack(&lease, |slack| slack.deliver_digest(&lease, digest)).await,
+            Task::Bulletin { place, has_ended } => {
+                self.in_slack(&lease, |slack| slack.deliver_bulletin(&lease, place, *has_ended)).await
+            }
+            Task::Page { notifier } => Box::pin(self.pager.deliver(&lease, notifier)).await,
             Task::Webhook { subscription, number, notice } => {
                 self.webhooks.deliver(subscription, *number, notice, lease.failures).await
             }
@@ -112,19 +131,27 @@ impl Outbox {
     }
 
     /// Returns the setback, if the job must run again.
-    async fn deliver(&self, lease: &Lease, job: &Job) -> service::Result<Option<Setback>> {
+    async fn in_slack<'a, Sent: Future<Output = Result<(), Undelivered>>>(
+        &'a self,
+        lease: &Lease,
+        send: impl FnOnce(&'a SlackUi) -> Sent,
+    ) -> service::Result<Option<Setback>> {
         let Some(slack) = &self.slack else {
             return Ok(Some(back_off("Slack is off".into(), lease.failures)));
         };
-        let error = match slack.deliver(lease, job).await {
+        let error = match Box::pin(send(slack)).await {
             Ok(()) | Err(Undelivered::Service(service::Error::NotFound(_))) => return Ok(None),
             Err(Undelivered::NotYet { why, wait: None }) => return Ok(Some(back_off(why, lease.failures))),
             Err(Undelivered::NotYet { why, wait: Some(wait) }) => return Ok(Some(Setback::new(why, wait))),
-            Err(Undelivered::Slack(error) | Undelivered::Service(service::Error::Unchecked(error))) => error,
+            Err(
+                Undelivered::Slack(error)
+                | Undelivered::Service(service::Error::Unchecked(Unchecked::Slack(error))),
+            ) => error,
             Err(Undelivered::Service(error)) => return Err(error),
         };
-        let why = match job {
-            Job::Card { to: Destination::Channel(to) | Destination::Person(to) } => format!("{to}: {error}"),
+        let why = match &lease.task {
+            Task::Slack(Job::Card { to: Destination::Channel(to) | Destination::Person(to) })
+            | Task::Bulletin { place: to, .. } => format!("{to}: {error}"),
             _ => error.to_string(),
         };
         Ok(Some(match error {
@@ -134,7 +161,10 @@ impl Outbox {
             SlackError::Fatal(_) => Setback::new(why, LONGEST_BACK_OFF).for_the_lane(),
             SlackError::BadContent(_) | SlackError::BadTarget(_) | SlackError::TooLate(_) => {
                 tracing::error!(gate = %lease.gate, error = why, "a message cannot be delivered");
-                return self.deliveries.record(&lease.gate, News::MessageLost { why }).await.map(|()| None);
+                if let Task::Slack(_) = lease.task {
+                    self.deliveries.record(&lease.gate, News::MessageLost { why }).await?;
+                }
+                return Ok(None);
             }
         }))
     }

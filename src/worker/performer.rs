@@ -9,6 +9,7 @@ use std::sync::Arc;
 use parking_lot::Mutex;
 use tokio_util::task::TaskTracker;
 
+use crate::gate::action::Action;
 use crate::gate::{GateId, Status};
 use crate::messages::StoredGate;
 use crate::sender::{Report, Sender};
@@ -48,6 +49,11 @@ impl Performer {
     pub async fn run(self) {
         let tasks = TaskTracker::new();
         while !self.claims.stopping.is_cancelled() {
+            if self.claims.config().kinds.values().any(|kind| kind.concurrency.is_some())
+                && let Err(error) = self.claims.give_turns().await
+            {
+                tracing::warn!(error = error.for_the_log(), "cannot give gates their turns");
+            }
             let busy = self.busy_kinds();
             match self.claims.ready(&busy, MOST_IN_FLIGHT_FOR_A_KIND).await {
                 Ok(gates) => gates.into_iter().for_each(|gate| self.start(gate, &tasks)),
@@ -114,7 +120,12 @@ impl Performer {
             return self.claims.read_back(gate).await;
         }
         let Some((gate, errand, began)) = self.grants.begin_undo(gate).await? else { return Ok(()) };
-        let result = self.sender.run_errand(&errand, began, &self.grants.config().secrets).await;
+        let (call, config) = (Action::Call(errand.call), self.grants.config());
+        let result = self
+            .sender
+            .run_errand(&call, gate.id.as_str(), began, &config.secrets)
+            .await
+            .map_err(|miss| miss.why);
         if let Err(error) = &result {
             tracing::warn!(gate = %gate.id, error, "the undo will be tried again");
         }

@@ -2,6 +2,7 @@
 
 mod admin;
 mod deciding;
+mod escalation;
 mod live;
 mod pages;
 mod protection;

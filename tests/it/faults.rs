@@ -10,5 +10,6 @@ mod grants;
 mod kills;
 mod ledger;
 mod load;
+mod pages;
 mod postgres;
 mod slack;

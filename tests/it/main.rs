@@ -14,6 +14,7 @@ mod delivery;
 mod demo;
 mod directory;
 mod effects;
+mod escalation;
 mod explain;
 mod fake_slack;
 mod faults;

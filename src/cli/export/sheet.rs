@@ -58,6 +58,8 @@ impl Row for ExportedGate {
         ("undo_state", "/undo/state"),
         ("undo_due_at", "/undo/due_at"),
         ("undo_done_at", "/undo/done_at"),
+        ("glass_broken_by", "/emergency/by/name"),
+        ("reviewed_by", "/emergency/review/by/name"),
     ];
 }
 

@@ -8,7 +8,7 @@ use std::fmt;
 use serde::Deserialize;
 
 use super::text::{Escape, Part, Text};
-use super::values::{Name, Scope, Values};
+use super::values::{Name, Place, Scope, Values};
 use crate::gate::{InputError, Json, Origin};
 
 /// How to write `{{` itself.
@@ -53,11 +53,11 @@ impl TryFrom<String> for Template {
             let (inside, after) = opened.split_once("}}").ok_or("a {{ has no }} to close it")?;
             pieces.push(Piece::Literal(before.to_owned()));
             pieces.push(match inside.trim().split_once('.') {
+                Some(("gate", "id")) => Piece::GateId,
                 Some((origin, name)) if is_name(name) && let Ok(origin) = origin.parse() => {
                     Piece::Value(Name { origin, name: name.to_owned() })
                 }
                 Some(("secret", name)) if is_name(name) => Piece::Secret(name.to_owned()),
-                Some(("gate", "id")) => Piece::GateId,
                 None if inside.trim() == BRACES => Piece::Literal("{{".to_owned()),
                 _ => {
                     let known =
@@ -144,6 +144,9 @@ impl Template {
     }
 
     pub fn check(&self, slot: Slot, scope: &Scope) -> Result<(), String> {
+        if scope.place == Place::Roster && self.uses_gate_id() {
+            return Err("uses gate.id, but a roster's answer is for every gate".to_owned());
+        }
         for name in self.names() {
             let declared = scope.find(name).map_err(|why| format!("uses {name}, which {why}"))?;
             if slot == Slot::AdminOnly {

@@ -6,8 +6,8 @@ use jiff::{RoundMode, Timestamp, TimestampRound, Unit};
 
 use super::text::{Escape, Mark, Part};
 use crate::gate::{
-    Detail, Fact, FactSpec, GateId, Input, InputError, InputType, Inputs, Json, Layout, Object, Origin,
-    Reach, spelling,
+    Brief, Detail, Fact, FactSpec, GateId, Input, InputError, InputType, Inputs, Json, Layout, Object,
+    Origin, Reach, spelling,
 };
 
 /// Such as `input.amount`.
@@ -29,9 +29,18 @@ impl fmt::Display for Name {
     }
 }
 
+/// The part of the configuration that a template is in.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Place {
+    Kind,
+    Notifier,
+    Roster,
+}
+
 /// What a template may use.
 #[derive(Clone)]
 pub struct Scope<'a> {
+    pub place: Place,
     pub inputs: &'a Inputs,
     /// `None` in a lookup, since all of them run side by side.
     pub facts: Option<Vec<&'a FactSpec>>,
@@ -48,13 +57,28 @@ pub struct Declared {
 
 impl<'a> Scope<'a> {
     pub fn of(inputs: &'a Inputs) -> Self {
-        Self { inputs, facts: None, results: None, due_at: false }
+        Self { place: Place::Kind, inputs, facts: None, results: None, due_at: false }
+    }
+
+    /// For a call that belongs to no kind.
+    pub fn within(place: Place) -> Self {
+        Self { place, ..Self::of(&Inputs::Any) }
     }
 
     /// The error completes "uses input.amount, which".
     pub fn find(&self, Name { origin, name }: &Name) -> Result<Declared, String> {
         let declared = |may_be_absent, is_private| Declared { may_be_absent, is_private };
         match origin {
+            _ if self.place == Place::Roster => {
+                Err("a roster cannot use: its answer is for every gate".into())
+            }
+            Origin::Gate if self.place == Place::Notifier && Brief::NAMES.contains(&name.as_str()) => {
+                Ok(declared(false, false))
+            }
+            _ if self.place == Place::Notifier => {
+                Err(format!("a notifier cannot use; it has gate.id, gate.{}", Brief::NAMES.join(", gate.")))
+            }
+            Origin::Gate => Err("does not exist here; use gate.id".into()),
             Origin::Input => {
                 let spec = self.inputs.get(name).ok_or("the kind does not declare")?;
                 Ok(declared(spec.may_be_absent(), spec.private))
@@ -98,6 +122,8 @@ pub struct Values<'a> {
     pub results: Option<&'a Object>,
     pub requester: Option<&'a Object>,
     pub due_at: Option<Timestamp>,
+    /// What `gate.NAME` stands for in a notifier.
+    pub brief: Option<&'a Object>,
     /// Values from here are not known yet, and a place is kept for each.
     pub defers: Option<Origin>,
 }
@@ -114,6 +140,7 @@ impl<'a> Values<'a> {
             results: None,
             requester: None,
             due_at: None,
+            brief: None,
             defers: None,
         }
     }
@@ -124,6 +151,7 @@ impl<'a> Values<'a> {
             Origin::Fact => self.fact(name).map(|fact| fact.value.clone()),
             Origin::Result => self.results?.get(name),
             Origin::Requester => self.requester?.get(name),
+            Origin::Gate => self.brief?.get(name),
             // Rounded up, so that a target which ends the grant by itself is not early.
             Origin::Undo => {
                 let second = TimestampRound::new().smallest(Unit::Second).mode(RoundMode::Ceil);

@@ -4,7 +4,7 @@ use super::{Ballot, Change, NoticeCause, Shown, Tell, checked_comment};
 use crate::gate::edit::{self, Edited};
 use crate::gate::ruling::distinct;
 use crate::gate::{
-    Answers, Caller, Course, Decision, Event, EventType, Gate, Input, Kind, Performer, Refusal, Roster,
+    Answers, Caller, Course, Decision, Event, EventType, Gate, Input, Kind, Membership, Performer, Refusal,
     Rulebook, State, Verdict, Vote, duration, question,
 };
 use crate::seam::planted;
@@ -26,20 +26,24 @@ impl Change {
         &mut self,
         caller: &Caller,
         ballot: &Ballot,
-        roster: &Roster,
+        membership: &Membership,
         overriding: bool,
         book: &dyn Rulebook,
     ) -> Result {
         self.gate.check_pending()?;
         let kind = book.kind(&self.gate.kind).ok_or(Refusal::Stale)?;
-        self.gate.check_may_decide(caller, kind, roster, overriding)?;
         match ballot {
+            Ballot::BreakGlass { .. } => self.gate.check_may_break_glass(caller, kind, membership)?,
+            _ => self.gate.check_may_decide(caller, kind, membership, overriding)?,
+        }
+        match ballot {
+            Ballot::BreakGlass { shown, reason } => self.break_glass(caller, shown, reason, book),
             Ballot::Reject { shown, comment } => {
                 shown.iter().try_for_each(|shown| self.gate.check_shown(shown))?;
                 self.reject(caller, checked_comment(comment.as_deref())?);
                 Ok(())
             }
-            Ballot::Answer { answers } => self.answer(caller, answers, kind, roster),
+            Ballot::Answer { answers } => self.answer(caller, answers, kind, membership),
             Ballot::Approve { shown, comment, edits } => {
                 if let Some(first) = self.gate.questions.first() {
                     let problem = "needs an answer; this gate is answered, not approved".to_owned();
@@ -52,7 +56,7 @@ impl Change {
                     Edited::BodyEmptied => self.reject(caller, comment),
                     Edited::Input(input) => {
                         self.revise(caller, input, kind, book)?;
-                        self.vote(caller, comment, kind, roster);
+                        self.vote(caller, comment, kind, membership);
                     }
                 }
                 Ok(())
@@ -60,7 +64,7 @@ impl Change {
         }
     }
 
-    fn decision_by(&self, caller: &Caller, verdict: Verdict, comment: Option<String>) -> Decision {
+    pub(super) fn decision_by(&self, caller: &Caller, verdict: Verdict, comment: Option<String>) -> Decision {
         Decision { verdict, by: vec![caller.actor.clone()], via: Some(caller.via), at: self.now, comment }
     }
 
@@ -70,7 +74,7 @@ impl Change {
         self.gate.state = State::Rejected { decision: self.decision_by(caller, Verdict::Rejected, comment) };
     }
 
-    fn answer(&mut self, caller: &Caller, given: &Answers, kind: &Kind, roster: &Roster) -> Result {
+    fn answer(&mut self, caller: &Caller, given: &Answers, kind: &Kind, membership: &Membership) -> Result {
         if self.gate.questions.is_empty() {
             let question = given.keys().next().cloned().unwrap_or_default();
             let problem = "is not asked; this gate takes approve or reject".to_owned();
@@ -78,7 +82,7 @@ impl Change {
         }
         if caller.actor.is_person() {
             self.gate.check_may_agree(&caller.actor, kind)?;
-            self.gate.check_is_on_enough_lists(&caller.actor, roster)?;
+            self.gate.check_is_on_enough_lists(&caller.actor, membership)?;
         }
         let answers = Some(question::check_answers(&self.gate.questions, given)?);
         self.record_with_digest(Event::by_caller(EventType::Answered, caller, self.now));
@@ -118,13 +122,13 @@ impl Change {
         Ok(())
     }
 
-    fn vote(&mut self, caller: &Caller, comment: Option<String>, kind: &Kind, roster: &Roster) {
+    fn vote(&mut self, caller: &Caller, comment: Option<String>, kind: &Kind, membership: &Membership) {
         let is_new = !self.gate.has_vote_of(&caller.actor);
         if is_new {
             let (by, via, comment) = (caller.actor.clone(), caller.via, comment.clone());
             self.gate.votes.push(Vote { by, via, at: self.now, comment, counts_towards: Vec::new() });
         }
-        self.recount(kind, roster);
+        self.recount(kind, membership);
 
         let gate = &self.gate;
         let mut needs = gate.requirements.iter().enumerate();
@@ -154,13 +158,13 @@ impl Change {
     }
 
     /// Checks every vote against today's lists: someone who has left them no longer counts.
-    fn recount(&mut self, kind: &Kind, roster: &Roster) {
-        self.drop_votes(|voter| roster.deactivated.contains(voter));
+    fn recount(&mut self, kind: &Kind, membership: &Membership) {
+        self.drop_votes(|voter| membership.deactivated.contains(voter));
         let mut votes = std::mem::take(&mut self.gate.votes);
         for vote in &mut votes {
             let stands = vote.by.is_person() && self.gate.check_may_agree(&vote.by, kind).is_ok();
             vote.counts_towards =
-                if stands { self.gate.requirements_fitted_by(&vote.by, roster) } else { Vec::new() };
+                if stands { self.gate.requirements_fitted_by(&vote.by, membership) } else { Vec::new() };
         }
         self.gate.votes = votes;
     }

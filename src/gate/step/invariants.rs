@@ -30,13 +30,17 @@ impl Change {
         let keeps_its_undo = gate.undo.as_ref().is_some_and(|undo| undo.stage != UndoStage::NotNeeded);
         let is_undo_due =
             gate.state.outcome().is_some() && gate.owed_undo().is_some_and(|undo| undo.due_at <= self.now);
+        let reviewer = gate.emergency.as_ref().and_then(|it| Some(&it.review.as_ref()?.by));
         let invariants = [
             (gate.version == before.version + 1 || gate == before, "each change makes the next version"),
             (from == to || self.leads_on(), "no state leads back"),
             (from == to || !self.events.is_empty(), "each new state is on the timeline"),
             (earlier.is_none() || earlier == decision, "a decision never changes"),
             (fresh.is_none_or(|decision| decision.at < gate.expires_at), "nothing is decided too late"),
-            (!is_a_yes_of_people || has_quorum, "an approval has its quorum"),
+            (!is_a_yes_of_people || has_quorum || gate.emergency.is_some(), "an approval has its quorum"),
+            (gate.emergency.as_ref().is_none_or(|it| it.by.is_person()), "only a person breaks the glass"),
+            (reviewer.is_none_or(|reviewer| !gate.involves(reviewer)), "nobody reviews their own emergency"),
+            (!is_claim || !before.is_queued(), "nothing is claimed out of turn"),
             (is_edit || gate.revision == before.revision, "only an edit changes what is asked"),
             (gate.facts == before.facts, "facts never change"),
             (check_fits, "each check belongs to one state"),

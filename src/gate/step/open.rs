@@ -41,12 +41,13 @@ impl Change {
                 return Err(Refusal::TooManyPending(most));
             }
             self.check_reachable(kind, book)?;
-            if self.gate.owner.is_some() {
-                self.give_to_owner(kind, census);
-                return Ok(());
-            }
         }
-        self.tell.push(Tell::Approvers);
+        if self.waiting().is_some() && self.gate.owner.is_some() {
+            self.give_to_owner(kind, census);
+        } else {
+            self.tell.push(Tell::Approvers);
+        }
+        self.attend(&census.attendance, book);
         Ok(())
     }
 
@@ -105,9 +106,16 @@ impl Change {
         }
     }
 
-    /// As far as the configuration alone can tell.
+    /// As far as the configuration alone can tell. Those whom a step would ask count, since it would fire at once.
     pub(super) fn check_reachable(&self, kind: &Kind, book: &dyn Rulebook) -> Result<(), Refusal> {
-        self.gate.check_reachable(kind, |list| book.people_on(list, self.gate.acts_for.as_ref()))
+        let gate = &self.gate;
+        let people_on = |need: &Requirement| {
+            let steps = gate.timely_steps().iter().filter(|_| need.rule.is_none());
+            let list: Vec<_> =
+                need.approvers.iter().chain(steps.flat_map(|step| &step.to)).cloned().collect();
+            book.people_on(&list, gate).filter(|_| !gate.has_glass(kind))
+        };
+        gate.check_reachable(kind, people_on)
     }
 
     pub(super) fn release(&mut self, rule: &str) {

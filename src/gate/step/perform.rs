@@ -23,6 +23,7 @@ impl Gate {
                 Err(Refusal::Forbidden("This gate is not the requester's to perform.".to_owned()))
             }
             State::Approved { .. } if *digest != self.revision.digest => Err(Refusal::Stale),
+            State::Approved { .. } if let Some(awaits) = self.awaits() => Err(Refusal::Queued(awaits)),
             State::Approved { decision, .. } => Ok(decision),
             State::Pending(_) => Err(Refusal::NotApproved),
             State::Running { .. } | State::Done { claim: Some(_), .. } => Err(Refusal::AlreadyClaimed),

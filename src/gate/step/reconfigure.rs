@@ -55,7 +55,7 @@ impl Change {
         let asked_before = remembered.unwrap_or_else(|| self.gate.asks(book));
 
         self.gate.requirements = self.gate.live_requirements(book);
-        let by_new_rules = book.spelt_out(&self.tighten(ruling), self.gate.acts_for.as_ref());
+        let by_new_rules = book.spelt_out(&self.tighten(ruling), &self.gate);
         if self.gate.check_answerable_by_one().is_err() {
             return self
                 .give_up("A rule now asks for a quorum, and one person answers a question.".to_owned());
@@ -97,9 +97,9 @@ impl Change {
 }
 
 impl Gate {
-    fn asks(&self, book: &dyn Rulebook) -> Vec<String> {
+    pub(super) fn asks(&self, book: &dyn Rulebook) -> Vec<String> {
         let lists: Vec<_> = self.requirements.iter().flat_map(|need| need.approvers.clone()).collect();
-        let mut asked = book.spelt_out(&lists, self.acts_for.as_ref());
+        let mut asked = book.spelt_out(&lists, self);
         asked.sort();
         asked
     }

@@ -96,10 +96,11 @@ fn opened() -> Gate {
 }
 
 fn apply(gate: &Gate, command: &str) -> Result<Change, Refusal> {
-    let (caller, mut roster) = (&Caller::new(Actor::person("U0ANA", "ana"), Via::Api), Roster::default());
-    roster.add(&caller.actor, None);
+    let (caller, mut membership) =
+        (&Caller::new(Actor::person("U0ANA", "ana"), Via::Api), Membership::default());
+    membership.add(&caller.actor, None);
     let (digest, token_hash, mut now) = (gate.revision.digest.clone(), sha256_hex("token"), gate.opened_at);
-    let decide = |ballot| Command::Decide { caller, ballot, roster: &roster, overriding: false };
+    let decide = |ballot| Command::Decide { caller, ballot, membership: &membership, overriding: false };
     let yes = Ballot::Approve { shown: Shown::Revision(1), comment: None, edits: Input::new() };
     let no = Ballot::Reject { shown: None, comment: None };
     let outcome =

@@ -1,9 +1,8 @@
-//! What time does to a gate: expiry, escalation, hand-over, veto windows and lapsed claims.
+//! What time does to a gate: expiry, hand-over, veto windows and lapsed claims.
 
 use jiff::Timestamp;
 
-use super::{Change, NoticeCause, Tell};
-use crate::gate::ruling::distinct;
+use super::{Change, Tell};
 use crate::gate::{Census, Ending, Event, EventType, Outcome, Performer, Rulebook, State, duration};
 use crate::seam::planted;
 
@@ -20,7 +19,14 @@ impl Change {
                 if waiting.owned_until.is_some_and(|until| until <= now) {
                     self.hand_over("The owner did not answer in time.");
                 }
-                self.escalate();
+                self.escalate(0);
+            }
+            State::Approved { start_by, .. } if *start_by <= now && self.gate.is_queued() => {
+                let why = "Its turn did not come before it expired.";
+                self.finish(Outcome {
+                    error: self.gate.awaits(),
+                    ..Outcome::new(Ending::NotRun, why, *start_by)
+                });
             }
             State::Approved { start_by, .. } if *start_by <= now => {
                 let why =
@@ -46,31 +52,6 @@ impl Change {
         };
         let error = Some("It may or may not have happened. Check the target before asking again.".to_owned());
         self.conclude(Outcome { error, ..Outcome::new(Ending::Unknown, summary, at) });
-    }
-
-    /// Fires the steps that are due, as one notice however many they are.
-    fn escalate(&mut self) {
-        let mut due = Vec::new();
-        while let Some(step) = self.gate.next_escalation().filter(|step| step.at <= self.now) {
-            due.push(step.clone());
-            self.gate.escalated += 1;
-        }
-        if due.is_empty() {
-            return;
-        }
-        let added = distinct(due.iter().flat_map(|step| &step.to));
-        if added.is_empty() {
-            self.events.push(Event::by_system(EventType::Reminded, self.now));
-            self.tell.push(Tell::Again(NoticeCause::Reminder));
-        } else {
-            if let Some(own) = self.gate.requirements.first_mut() {
-                own.approvers = distinct(own.approvers.iter().chain(&added));
-            }
-            let note = format!("Also asking {}.", added.join(", "));
-            self.events.push(Event::by_system(EventType::Escalated, self.now).noting(note));
-            self.tell.push(Tell::Again(NoticeCause::Escalation(added)));
-            self.tell_new_approvers();
-        }
     }
 
     pub(super) fn hand_over(&mut self, why: &str) {
@@ -101,6 +82,7 @@ impl Change {
         book: &dyn Rulebook,
     ) {
         self.reconfigure(book);
+        self.attend(&census.attendance, book);
         let now = self.now;
         let has_ended = self.gate.state.window_ends_at().is_some_and(|end| end <= now);
         let Some(window) = self.gate.state.window().filter(|_| has_ended).cloned() else { return };

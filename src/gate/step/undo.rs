@@ -7,8 +7,8 @@ use jiff::Timestamp;
 use super::{Change, Tell, checked_comment};
 use crate::gate::action::Call;
 use crate::gate::{
-    Actor, Caller, Checked, Ending, Errand, Event, EventType, Gate, Kin, Refusal, Rulebook, State, Status,
-    Undo, UndoNews, UndoPlan, UndoStage, digest, duration,
+    Actor, Caller, Checked, Ending, Errand, Event, EventType, Gate, Kin, Refusal, State, Status, Undo,
+    UndoNews, UndoPlan, UndoStage, digest, duration,
 };
 use crate::seam::planted;
 
@@ -140,7 +140,7 @@ impl Change {
         let Some((holder, owed)) = holder.and_then(|holder| Some((holder, holder.owed_undo()?))) else {
             (*ended_at, *next_at) = (Some(self.now), None);
             self.events.push(Event::by_system(EventType::Undone, self.now).noting(format!("By {by}.")));
-            return self.tell.extend(is_anothers.then_some(Tell::Undo(UndoNews::Done, Vec::new())));
+            return self.tell.extend(is_anothers.then_some(Tell::Undo(UndoNews::Done)));
         };
         let looks_at = match owed.next_at {
             // Its answer usually comes long before its time-out.
@@ -156,7 +156,7 @@ impl Change {
     }
 
     /// Begins the attempt that is due, so that no other node does while it lasts. Or else says when to look again.
-    pub(super) fn begin_undo(&mut self, kin: &Kin, book: &dyn Rulebook) -> Result<(), Refusal> {
+    pub(super) fn begin_undo(&mut self, kin: &Kin) -> Result<(), Refusal> {
         if !self.gate.is_undo_due(self.now) || self.gate.grant_key() != kin.key {
             return Err(Refusal::AlreadyClaimed);
         }
@@ -165,10 +165,10 @@ impl Change {
         let Some(undo) = self.gate.owed_undo() else { return Ok(()) };
         let (call, ready_at) = (self.gate.finished_undo(undo), self.undo_ready_at(undo, kin));
         if undo.in_flight_until.is_some() {
-            self.note_failure("It was sent, but no result that counts was recorded.".to_owned(), false, book);
+            self.note_failure("It was sent, but no result that counts was recorded.".to_owned(), false);
         }
         if let Err(error) = &call {
-            self.note_failure(error.clone(), true, book);
+            self.note_failure(error.clone(), true);
         }
         let Some(undo) = self.gate.undo.as_deref_mut() else { return Ok(()) };
         undo.in_flight_until = None;
@@ -196,18 +196,18 @@ impl Change {
         others.fold(own, Ord::max)
     }
 
-    pub(super) fn undo_attempted(&mut self, attempt: u32, result: Result<(), String>, book: &dyn Rulebook) {
+    pub(super) fn undo_attempted(&mut self, attempt: u32, result: Result<(), String>) {
         let is_latest = |undo: &&mut Undo| undo.attempts == attempt && undo.in_flight_until.is_some();
         let Some(undo) = self.gate.undo.as_deref_mut().filter(is_latest) else { return };
         undo.in_flight_until = None;
         match result {
             _ if !undo.is_owed() => {}
-            Ok(()) => self.undone(None, Event::by_system(EventType::Undone, self.now), book),
-            Err(error) => self.note_failure(error, false, book),
+            Ok(()) => self.undone(None, Event::by_system(EventType::Undone, self.now)),
+            Err(error) => self.note_failure(error, false),
         }
     }
 
-    fn note_failure(&mut self, error: String, is_hopeless: bool, book: &dyn Rulebook) {
+    fn note_failure(&mut self, error: String, is_hopeless: bool) {
         let Some(undo) = self.gate.undo.as_deref_mut() else { return };
         let earlier = if let UndoStage::Failing { failures, .. } = undo.stage { failures } else { 0 };
         let tells = !undo.was_reported && (is_hopeless || earlier + 1 >= FAILURES_BEFORE_TELLING);
@@ -218,15 +218,15 @@ impl Change {
         undo.stage = UndoStage::Failing { failures: earlier + 1, error };
         let pause = (FIRST_PAUSE * (1 << earlier.min(10))).min(LONGEST_PAUSE);
         undo.next_at = Some(duration::after(self.now, pause));
-        self.tell.extend(tells.then(|| Tell::Undo(UndoNews::Failing, book.admins())));
+        self.tell.extend(tells.then(|| Tell::Undo(UndoNews::Failing)));
     }
 
-    fn undone(&mut self, by: Option<Actor>, event: Event, book: &dyn Rulebook) {
+    fn undone(&mut self, by: Option<Actor>, event: Event) {
         let Some(undo) = self.gate.undo.as_deref_mut() else { return };
         (undo.stage, undo.next_at) = (UndoStage::Done { at: self.now, by }, None);
-        let admins = if std::mem::take(&mut undo.was_reported) { book.admins() } else { Vec::new() };
+        undo.was_reported = false;
         self.events.push(event);
-        self.tell.push(Tell::Undo(UndoNews::Done, admins));
+        self.tell.push(Tell::Undo(UndoNews::Done));
     }
 
     /// Makes the undo due now. One that is failing is tried again at once.
@@ -243,17 +243,12 @@ impl Change {
         Ok(())
     }
 
-    pub(super) fn undone_by_hand(
-        &mut self,
-        caller: &Caller,
-        comment: Option<&str>,
-        book: &dyn Rulebook,
-    ) -> Result<(), Refusal> {
+    pub(super) fn undone_by_hand(&mut self, caller: &Caller, comment: Option<&str>) -> Result<(), Refusal> {
         self.gate.owed_undo().and(self.gate.state.outcome()).ok_or(Refusal::NothingToUndo)?;
         let comment = checked_comment(comment)?;
         let comment = comment.ok_or_else(|| Refusal::invalid("comment", "is required: say what you did"))?;
         let event = Event::by_caller(EventType::Undone, caller, self.now).noting(comment);
-        self.undone(Some(caller.actor.clone()), event, book);
+        self.undone(Some(caller.actor.clone()), event);
         Ok(())
     }
 }

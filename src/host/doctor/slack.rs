@@ -72,12 +72,12 @@ impl Named {
             if let Some(Effect::SlackMessage(message)) = &kind.effect {
                 channels.extend(Some(message.channel()).filter(|channel| !is_slack_user_id(channel)));
             }
-            entries
-                .extend(kind.approvers.iter().chain(kind.escalate.iter().flat_map(|step| &step.to)).cloned());
+            entries.extend(kind.deciders().cloned());
             entries.extend(kind.requesters.iter().flatten().cloned());
             entries
                 .extend(config.requirements_of_rules(&kind.name).into_iter().flat_map(|need| need.approvers));
         }
+        channels.extend(config.alerts.as_ref().and_then(|alerts| alerts.channel.clone()));
         for agent in config.agents.values() {
             channels.extend(agent.channels.iter().cloned());
             entries.extend(agent.acts_for.clone());

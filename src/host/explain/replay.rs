@@ -84,7 +84,7 @@ fn rejected_by_a_person_at(gate: &Gate) -> Option<Timestamp> {
 /// As far as the file can tell.
 fn is_from_a_stranger(gate: &Gate, config: &Config) -> bool {
     let list = config.kind(&gate.kind).and_then(|kind| config.list_that_vouches_for(&gate.requester, kind));
-    let people = list.and_then(|list| config.people_on(list, None));
+    let people = list.and_then(|list| config.people_on(list, gate));
     people.is_some_and(|people| !people.iter().any(|person| person.is(&gate.requester)))
 }
 

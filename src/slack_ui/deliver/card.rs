@@ -4,12 +4,15 @@ use std::time::Duration;
 
 use super::once::Post;
 use super::{Result, Sending, Undelivered};
-use crate::gate::Destination;
-use crate::messages::{Card, MessageRef, News};
+use crate::gate::{Destination, duration};
+use crate::messages::{Card, Digest, MessageRef, News, Topic};
 use crate::slack_client::{Posted, SlackError};
 
 /// How soon a refused card is tried again. With the directory's memory, a fix in Slack shows within a minute.
 const SECOND_THOUGHTS: Duration = Duration::from_secs(20);
+
+/// A card that has waited this long is part of a backlog.
+const HELD_UP_AFTER: Duration = Duration::from_secs(3);
 
 impl Sending<'_> {
     pub(super) async fn send_card(&self, to: &Destination) -> Result {
@@ -35,7 +38,7 @@ impl Sending<'_> {
 
     async fn address_approvers(&self) -> Result {
         let to = Destination::EachApprover;
-        let people = match self.scene().asking.slack_ids() {
+        let people = match self.scene().asking.slack_ids(&self.gate.live_approvers(&*self.config)) {
             Ok(people) => people,
             Err(error) => {
                 self.record(News::CardRefused { to, why: error.to_string() }).await?;
@@ -71,6 +74,13 @@ impl Sending<'_> {
     async fn post_card_in(&self, to: &Destination, channel: &str) -> Result {
         let requesters = self.gate.messages.thread.as_ref().filter(|thread| thread.channel == channel);
         let (mut thread, scene) = (requesters.map(|thread| thread.ts.as_str()), self.scene());
+        if self.is_of_a_settled_backlog().await? && self.posted_before(channel, thread).await?.is_none() {
+            let (Destination::Channel(place) | Destination::Person(place)) = to else { return Ok(()) };
+            let digest = Digest { place: place.clone(), topic: Topic::Settled };
+            if self.slack.service.deliveries.gather(self.lease, digest).await? {
+                return self.record(News::Listed { to: to.clone() }).await;
+            }
+        }
         let post = loop {
             let send = |message| self.post_once(channel, thread, message);
             match self.or_lesser(scene.card(), || scene.bare_card(), send).await {
@@ -87,6 +97,31 @@ impl Sending<'_> {
         };
         let card = Card { message: MessageRef { channel, ts }, thread_ts: thread.map(str::to_owned) };
         self.record(News::CardPosted { to: to.clone(), card, drawn_from }).await
+    }
+
+    /// A gate that still has a button to offer keeps its card.
+    async fn is_of_a_settled_backlog(&self) -> Result<bool> {
+        let (gate, lease) = (&self.gate, self.lease);
+        if !gate.status().is_settled() || gate.owed_undo().is_some() || gate.emergency.is_some() {
+            return Ok(false);
+        }
+        Ok(lease.failures > 0
+            || duration::after(lease.queued_at, HELD_UP_AFTER) <= self.slack.service.now().await?)
+    }
+
+    /// It is a message of its own, since few people read the thread of a card that is settled.
+    pub(super) async fn raise_alarm(&self, to: &Destination) -> Result {
+        let scene = self.scene();
+        match (to, scene.alarm()) {
+            (_, None) => Ok(()),
+            (Destination::Channel(place) | Destination::Person(place), Some(alarm)) => {
+                self.slack.post_in(self.lease, place, alarm).await
+            }
+            (Destination::EachApprover, _) => {
+                self.record(News::Reviewers(scene.asking.slack_ids(&self.gate.reviewers(&*self.config))?))
+                    .await
+            }
+        }
     }
 
     pub(super) async fn post_receipt(&self, person: &str) -> Result {

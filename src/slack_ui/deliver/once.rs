@@ -3,9 +3,11 @@
 
 use std::time::Duration;
 
-use super::{Result, Sending, Undelivered};
+use super::{Result, Undelivered};
 use crate::gate::{duration, sha256_hex};
+use crate::service::Lease;
 use crate::slack_client::{Message, Posted, Search, SlackError, Sought, Stretch};
+use crate::slack_ui::SlackUi;
 
 /// How long Slack may still be working on a call whose sender has died.
 const IN_FLIGHT: Duration = Duration::from_secs(10);
@@ -16,24 +18,33 @@ pub(super) enum Post {
     Found(Posted),
 }
 
-impl Sending<'_> {
+/// One attempt at one job.
+pub(super) struct Attempt<'a> {
+    pub slack: &'a SlackUi,
+    pub lease: &'a Lease,
+}
+
+impl Attempt<'_> {
     pub(super) async fn post_once(
         &self,
         channel: &str,
         thread: Option<&str>,
         message: Message,
     ) -> Result<Post> {
-        let mark = self.mark();
-        match self.sent_before(self.stretch(channel, thread), Sought::Mark(&mark)).await? {
+        match self.posted_before(channel, thread).await? {
             Some(posted) => Ok(Post::Found(posted)),
-            None => Ok(Post::Made(self.slack.api.post_marked(channel, thread, message, &mark).await?)),
+            None => Ok(Post::Made(self.slack.api.post_marked(channel, thread, message, &self.mark()).await?)),
         }
+    }
+
+    pub(super) async fn posted_before(&self, channel: &str, thread: Option<&str>) -> Result<Option<Posted>> {
+        self.sent_before(self.stretch(channel, thread), Sought::Mark(&self.mark())).await
     }
 
     /// The same for every attempt at this job, and for no other: two reminders differ in when they were queued.
     fn mark(&self) -> String {
         let job = serde_json::json!([self.lease.task, self.lease.queued_at]);
-        format!("{}:{:.16}", self.gate.id, sha256_hex(job.to_string()))
+        format!("{}:{:.16}", self.lease.gate, sha256_hex(job.to_string()))
     }
 
     /// Where and when an attempt at this job could have posted.

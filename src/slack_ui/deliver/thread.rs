@@ -2,7 +2,7 @@
 
 use super::{Result, Sending, Undelivered};
 use crate::gate::NoticeCause;
-use crate::messages::{MessageRef, News};
+use crate::messages::{Digest, MessageRef, News, Topic};
 use crate::slack_client::Message;
 
 impl Sending<'_> {
@@ -14,7 +14,24 @@ impl Sending<'_> {
         if self.slack.api.is_deleted(&card.channel, &card.ts).await {
             return self.record(News::CardDeleted(card.clone())).await;
         }
-        self.in_thread_or_channel(thread, |is_in_thread| self.scene().notice(cause, is_in_thread)).await
+        let scene = self.scene();
+        let (cause, whom) = scene.call(cause);
+        // These come to many gates at once. A digest that no other gate joined comes back here.
+        let is_shared =
+            matches!(cause, NoticeCause::Reminder | NoticeCause::Escalation(_) | NoticeCause::OnCall(_));
+        if is_shared && self.lease.gate == self.gate.id {
+            let topic = Topic::Waiting { cause: cause.clone(), whom: whom.clone() };
+            if self
+                .slack
+                .service
+                .deliveries
+                .gather(self.lease, Digest { place: thread.channel.clone(), topic })
+                .await?
+            {
+                return Ok(());
+            }
+        }
+        self.in_thread_or_channel(thread, |is_in_thread| scene.notice(&cause, &whom, is_in_thread)).await
     }
 
     pub(super) async fn reply_to_card(&self, thread: &MessageRef) -> Result {

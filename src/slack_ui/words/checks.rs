@@ -10,14 +10,9 @@ pub fn unchecked(gate: &Gate) -> Option<String> {
     (!labels.is_empty()).then(|| format!(":warning: *Could not be checked:* {}", list(labels, "and")))
 }
 
-/// A plain URL.
-pub fn link_to(MessageRef { channel, ts }: &MessageRef) -> String {
-    format!("https://slack.com/archives/{channel:.30}/p{:.30}", ts.replace('.', ""))
-}
-
 /// It links to the earlier gate's page in the console, or else to its card.
 pub fn repeat(repeat: &Repeat, card: Option<&MessageRef>, page: Option<String>) -> String {
-    let card = card.map(link_to);
+    let card = card.map(MessageRef::url);
     let earlier = match (page.or(card), &repeat.of) {
         (Some(url), _) => format!("<{}|an earlier request>", escape(&url)),
         (None, Some(id)) => format!("`{id}`"),

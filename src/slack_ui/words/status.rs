@@ -16,7 +16,7 @@ fn state(gate: &Gate) -> String {
         // A requester can act without us, as when Claude Code is answered in its own terminal.
         Performer::Requester => " signoff gave no go-ahead.",
     };
-    if let Some(checking) = checking(gate) {
+    if let Some(checking) = checking(gate).or_else(|| queued(gate)) {
         return checking;
     }
     match &gate.state {
@@ -61,6 +61,11 @@ fn state(gate: &Gate) -> String {
     }
 }
 
+fn queued(gate: &Gate) -> Option<String> {
+    let (approval, awaits) = (approval(gate, gate.state.decision()?), name(&gate.awaits()?));
+    Some(format!(":vertical_traffic_light: {approval} *Queued* until {}. {awaits}", when(gate.due_at()?)))
+}
+
 /// While signoff cannot go on without another look.
 fn checking(gate: &Gate) -> Option<String> {
     let approval = approval(gate, gate.state.decision()?);
@@ -84,6 +89,7 @@ fn is_by_rule(decision: &Decision) -> bool {
 fn approval(gate: &Gate, decision: &Decision) -> String {
     let by = all_of(&decision.by);
     match (is_by_rule(decision), gate.is_edited()) {
+        _ if let Some(emergency) = &gate.emergency => super::broken_glass(emergency),
         (true, _) => format!("Released by {by}, without a person's approval."),
         (_, true) => format!("Approved by {by}, with edits."),
         _ => format!("Approved by {by}."),

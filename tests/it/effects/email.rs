@@ -24,7 +24,7 @@ impl MailServer {
         Self { process, certificate, address: format!("127.0.0.1:{port}") }
     }
 
-    fn messages(&self) -> Vec<Value> {
+    pub fn messages(&self) -> Vec<Value> {
         self.process.stdout().lines().skip(1).map_while(|line| serde_json::from_str(line).ok()).collect()
     }
 

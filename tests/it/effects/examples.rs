@@ -164,3 +164,54 @@ async fn terraform_applies_once_its_plan_is_read_and_approved() {
     assert!(world.path("applied").exists());
     assert_eq!(ci.reads(&gate).await.state(), "succeeded");
 }
+
+#[tokio::test]
+async fn pagerduty_says_who_is_on_call_and_is_triggered_and_resolved_under_one_key() {
+    let text = &include_str!("../../../examples/pagerduty-failover.toml")
+        .replace("https://api.pagerduty.com", "$TARGET")
+        .replace("https://ops.example.com", "$TARGET")
+        .replace(r#"after = "5m""#, r#"after = "0s""#);
+    let setup = example(text, "https://events.pagerduty.com", "$TARGET").env("OPS_TOKEN", "ops-token");
+    let world = setup.env("PAGERDUTY_API_KEY", "u+reads").env("PAGERDUTY_ROUTING_KEY", "R0UTE").stopped();
+    world.target.is_served_by(|request| match &*request.path {
+        "/oncalls?schedule_ids%5B%5D=PI7DH85&include%5B%5D=users" => {
+            assert_eq!(request.header("authorization"), Some("Token token=u+reads"));
+            let shift = json!({"escalation_level": 1, "user": {"id": "PT23IWX", "email": "ben@example.com"}});
+            (Answer::json(200, json!({"oncalls": [shift, shift], "more": false})), false)
+        }
+        path => (Answer::status(202), path == "/v2/enqueue"),
+    });
+    world.start_server().await;
+
+    let gate = opens_gate_of(text, &world.agent("watchdog"), &[]).await;
+    let trigger = world.target.receives(1).await[0].json();
+    world.slack.card_for(&gate).await.click("Approve", BEN).await;
+
+    let payload = json!({
+        "summary": "Fail the database over to eu-west", "source": "signoff", "severity": "critical", "class": "failover",
+    });
+    assert_eq!((&trigger["event_action"], &trigger["payload"]), (&json!("trigger"), &payload));
+    let resolve =
+        json!({"routing_key": "R0UTE", "event_action": "resolve", "dedup_key": trigger["dedup_key"]});
+    assert_eq!((world.target.receives(2).await[1].json(), &trigger["dedup_key"]), (resolve, &gate["id"]));
+    assert_eq!(world.agent("watchdog").waits_for(&gate).await.state(), "succeeded");
+}
+
+#[tokio::test]
+#[ignore = "needs aiosmtpd"]
+async fn with_no_slack_an_email_asks_and_another_says_that_it_is_over() {
+    let (text, mail) = (include_str!("../../../examples/email-only.toml"), MailServer::start("tls").await);
+    let text = &text.replace("username =", "ca_file = 'mail.pem'\nusername =");
+    let setup =
+        example(text, "mail.example.com", &mail.address).without_slack().file("mail.pem", &mail.certificate);
+    let world = setup.env("SMTP_PASSWORD", "mail-password").start().await;
+
+    let gate = opens_gate_of(text, &world.agent("ci"), &[]).await;
+    let asked = mail.only_message().await;
+    world.person("ana").approves(&gate).await;
+
+    let over = eventually("a second email", async || mail.messages().into_iter().nth(1)).await;
+    assert_says(asked.to_string(), &format!("https://signoff.example.com/console/{}", gate.id()));
+    assert_says(over.to_string(), "No longer needs you: Release v1.2.3");
+    assert_ne!(asked["headers"]["Message-ID"], over["headers"]["Message-ID"]);
+}

@@ -6,20 +6,21 @@ use std::time::Duration;
 use super::grants;
 use super::ledger::Tally;
 use super::load::{Load, insist};
+use super::pages::Pager;
 use crate::support::database::Database;
 use crate::support::shop::{CONFIRM, LOOKUP, Mishap, Shop};
 use crate::support::*;
 
 #[tokio::test]
 #[ignore = "takes real minutes"]
-async fn kills_on_sqlite_repeat_nothing_and_lose_nothing() {
-    without_a_confirm(World::setup(), Database::sqlite(), 1).await;
+async fn kills_on_sqlite_repeat_nothing_lose_nothing_and_leave_no_page_open() {
+    with_a_pager(World::setup(), Database::sqlite(), 1).await;
 }
 
 #[tokio::test]
 #[ignore = "needs PostgreSQL, and takes real minutes"]
-async fn kills_among_two_nodes_on_postgres_repeat_nothing_and_lose_nothing() {
-    without_a_confirm(World::setup().socket_mode(), Database::postgres(), 2).await;
+async fn kills_among_two_nodes_on_postgres_repeat_nothing_lose_nothing_and_leave_no_page_open() {
+    with_a_pager(World::setup().socket_mode(), Database::postgres(), 2).await;
 }
 
 #[tokio::test]
@@ -46,17 +47,19 @@ async fn with_an_undo_kills_among_two_nodes_on_postgres_leave_nothing_granted() 
     with_an_undo(World::setup().socket_mode(), Database::postgres(), 2).await;
 }
 
+async fn with_a_pager(setup: Setup, database: Database, nodes: usize) {
+    let pager = Pager::start();
+    let load = Load::start(setup.with(&pager.configuration()), database, nodes).await;
+    let tally = kill_again_and_again(&load, nodes, async {}).await;
+    assert!(tally.states.contains_key("unknown"), "no kill met an effect in flight");
+    pager.audit(&load.world).await;
+}
+
 async fn with_an_undo(setup: Setup, database: Database, nodes: usize) {
     let load = Load::start(setup.with(grants::UNDO), database, nodes).await;
     let doors = grants::Doors::open_in(&load.world);
     kill_again_and_again(&load, nodes, async {}).await;
     doors.audit(&load.world).await;
-}
-
-async fn without_a_confirm(setup: Setup, database: Database, nodes: usize) {
-    let load = Load::start(setup, database, nodes).await;
-    let tally = kill_again_and_again(&load, nodes, async {}).await;
-    assert!(tally.states.contains_key("unknown"), "no kill met an effect in flight");
 }
 
 /// The audit holds each outcome to what the shop really did.

@@ -1,0 +1,76 @@
+//! Breaking the glass: one person approves alone, and another reviews that afterwards.
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+use super::ruling::distinct;
+use super::{Actor, Caller, Gate, Kind, Membership, Performer, Refusal, Rulebook};
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct Emergency {
+    pub by: Actor,
+    pub reason: String,
+    pub at: Timestamp,
+    /// `null` until an approver who took no part has reviewed it.
+    pub review: Option<Review>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct Review {
+    pub by: Actor,
+    pub comment: Option<String>,
+    pub at: Timestamp,
+}
+
+impl Gate {
+    pub fn unreviewed_emergency(&self) -> Option<&Emergency> {
+        self.emergency.as_deref().filter(|emergency| emergency.review.is_none())
+    }
+
+    /// Whether somebody could break its glass, as far as its kind and its state go.
+    pub fn has_glass(&self, kind: &Kind) -> bool {
+        self.state.waiting().is_some() && self.performer != Performer::Nobody && !kind.break_glass.is_empty()
+    }
+
+    /// The lists that may review it. Its steps' count too, since whoever broke the glass may be alone on the rest.
+    pub fn reviewers(&self, book: &dyn Rulebook) -> Vec<String> {
+        distinct(self.live_approvers(book).iter().chain(self.escalations.iter().flat_map(|step| &step.to)))
+    }
+
+    /// Whether the person asked for it, edited it, said yes to it, or was barred from it.
+    pub fn involves(&self, person: &Actor) -> bool {
+        let asked = [&self.requester].into_iter().chain(&self.on_behalf_of).chain(&self.barred);
+        let agreed = self.emergency.iter().map(|emergency| &emergency.by).chain(&self.revision.edited_by);
+        asked.chain(agreed).any(|one| one.is(person)) || self.has_vote_of(person)
+    }
+
+    pub(super) fn check_may_break_glass(
+        &self,
+        caller: &Caller,
+        kind: &Kind,
+        membership: &Membership,
+    ) -> Result<(), Refusal> {
+        let forbidden = |why: &str| Err(Refusal::Forbidden(why.to_owned()));
+        self.check_pending()?;
+        if !caller.actor.is_person() {
+            return Err(Refusal::AgentCannotDecide);
+        }
+        if !self.has_glass(kind) {
+            return forbidden("This kind of gate has no break_glass.");
+        }
+        if !membership.may_break_glass {
+            return forbidden("You are not among those who may break the glass for this kind.");
+        }
+        if self.barred.iter().any(|barred| barred.is(&caller.actor)) {
+            return Err(Refusal::Barred);
+        }
+        // Or a script that holds a person's token could approve whatever it asked for.
+        if caller.token.is_some() && caller.token == self.opened_with {
+            return forbidden(
+                "The token that opened a gate cannot break its glass. Use Slack, or another token.",
+            );
+        }
+        kind.check_surface(caller)
+    }
+}

@@ -1,0 +1,52 @@
+//! Posting what is about many gates, or none: digests and bulletins.
+
+use super::once::Attempt;
+use super::{Result, Undelivered};
+use crate::gate::Status;
+use crate::messages::{Digest, Topic};
+use crate::service::{self, Lease};
+use crate::slack_client::Message;
+use crate::slack_ui::{SlackUi, summaries};
+
+impl SlackUi {
+    pub async fn deliver_digest(&self, lease: &Lease, Digest { place, topic }: &Digest) -> Result {
+        let mut all = self.service.deliveries.gathered(&lease.gate).await?;
+        all.retain(|(_, status)| *topic == Topic::Settled || *status == Status::Pending);
+        let mut first = Vec::new();
+        for (id, _) in all.iter().take(summaries::MOST_LISTED) {
+            match self.service.current(id).await {
+                Err(service::Error::SetAside(_) | service::Error::NotFound(_)) => {}
+                gate => first.push(gate?),
+            }
+        }
+        let message = match (topic, first.as_slice()) {
+            (_, []) => return Ok(()),
+            (Topic::Settled, _) => summaries::settled(&all, &first),
+            // No other joined it, so it goes under its card after all.
+            (Topic::Waiting { cause, .. }, [only]) if let Some(card) = only.messages.card_in(place) => {
+                let job = crate::messages::Job::Notice { thread: card.thread(), cause: cause.clone() };
+                return self.deliver_for(&only.id, lease, &job).await;
+            }
+            (Topic::Waiting { cause, whom }, _) => {
+                summaries::waiting(all.len(), &first, (cause, whom), place)
+            }
+        };
+        self.post_in(lease, place, message).await
+    }
+
+    pub async fn deliver_bulletin(&self, lease: &Lease, place: &str, has_ended: bool) -> Result {
+        let bulletin = self.service.alerting.bulletin(&lease.gate).await?;
+        self.post_in(lease, place, summaries::bulletin(&bulletin, has_ended, &self.service.config())).await
+    }
+
+    /// `place` is a channel's id or `#name`, or a person's id.
+    pub(super) async fn post_in(&self, lease: &Lease, place: &str, message: Message) -> Result {
+        let mut channel = place.to_owned();
+        if let Some(directory) = &self.service.directory {
+            let later =
+                |error| Undelivered::NotYet { why: format!("Cannot look up {place}. {error}"), wait: None };
+            channel = directory.address_of(place, self.service.now().await?).await.map_err(later)?;
+        }
+        Attempt { slack: self, lease }.post_once(&channel, None, message).await.map(drop)
+    }
+}

@@ -1,0 +1,100 @@
+//! What a job is to do, and how that places it in the outbox.
+
+use serde::{Deserialize, Serialize};
+
+use crate::gate::{Destination, Notice};
+use crate::messages::{Digest, Job, Topic};
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Task {
+    Slack(Job),
+    Digest(Digest),
+    /// Tell a channel or a person of a bulletin's alerts, or that they have ended.
+    Bulletin {
+        place: String,
+        has_ended: bool,
+    },
+    Webhook {
+        subscription: String,
+        number: i64,
+        notice: Notice,
+    },
+    /// Trigger a notifier while its gate is pending or its bulletin open, and after that resolve it.
+    Page {
+        notifier: String,
+    },
+}
+
+/// What takes a job to its reader.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display)]
+#[strum(serialize_all = "snake_case")]
+pub enum Carrier {
+    Slack,
+    Webhook,
+    Notifier,
+}
+
+/// What asks for a person goes before what only reports.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Priority {
+    Asks = 0,
+    Reports = 1,
+}
+
+impl Task {
+    pub fn carrier(&self) -> Carrier {
+        match self {
+            Self::Slack(_) | Self::Digest(_) | Self::Bulletin { .. } => Carrier::Slack,
+            Self::Webhook { .. } => Carrier::Webhook,
+            Self::Page { .. } => Carrier::Notifier,
+        }
+    }
+
+    pub(super) fn lane(&self) -> String {
+        match self {
+            Self::Slack(job) => lane_of(job),
+            Self::Digest(Digest { place, .. }) | Self::Bulletin { place, .. } => posts_to(place),
+            Self::Webhook { subscription, .. } => subscription.clone(),
+            Self::Page { notifier } => format!("notifier:{notifier}"),
+        }
+    }
+
+    pub(super) fn priority(&self) -> Priority {
+        match self {
+            Self::Slack(Job::Card { .. } | Job::Notice { .. } | Job::Alarm { .. })
+            | Self::Slack(Job::File { .. } | Job::Sighting { .. })
+            | Self::Digest(Digest { topic: Topic::Waiting { .. }, .. })
+            | Self::Bulletin { .. } => Priority::Asks,
+            _ => Priority::Reports,
+        }
+    }
+
+    /// A receiver's webhooks stay in order, and an alarm does not wait behind its requester's other messages.
+    pub(super) fn takes_turns(&self) -> bool {
+        !matches!(self, Self::Webhook { .. } | Self::Slack(Job::Alarm { .. }))
+    }
+}
+
+fn lane_of(job: &Job) -> String {
+    match job {
+        Job::Card { to } | Job::Alarm { to } => match to {
+            Destination::Channel(place) | Destination::Person(place) => posts_to(place),
+            Destination::EachApprover => "slack:directory".to_owned(),
+        },
+        Job::Tell { person, .. }
+        | Job::Warn { admin: person }
+        | Job::Receipt { person }
+        | Job::UndoTell { person, .. } => posts_to(person),
+        Job::Notice { thread, .. } | Job::Reply { thread, .. } | Job::UndoReply { thread, .. } => {
+            posts_to(&thread.channel)
+        }
+        Job::Refresh { .. } => "slack:update".to_owned(),
+        Job::File { .. } => "slack:files".to_owned(),
+        Job::Sighting { .. } => "slack:history".to_owned(),
+    }
+}
+
+fn posts_to(place: &str) -> String {
+    format!("slack:post:{place}")
+}
