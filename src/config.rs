@@ -17,6 +17,7 @@ mod kinds;
 mod lookups;
 mod notifiers;
 mod people;
+mod rate;
 mod rosters;
 mod rules;
 mod secrets;

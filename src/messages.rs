@@ -88,6 +88,9 @@ pub struct Messages {
     /// It was settled before a card was posted, and went into a list of such gates instead.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub is_listed: bool,
+    /// Who has been told directly that the glass was broken.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub alarmed: Vec<String>,
     /// The attachments that are in no card's thread yet.
     pub unposted: Vec<String>,
     /// Threads that were given the present outcome.

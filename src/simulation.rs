@@ -25,7 +25,7 @@ use crate::config::Config;
 use crate::gate::EventType;
 use crate::seam::Bug;
 
-const QUICK_SEEDS: Range<u64> = 0..8;
+const QUICK_SEEDS: Range<u64> = 0..12;
 const SEEDS_TO_FIND_A_BUG: u64 = 200;
 const MOVES: usize = 500;
 
@@ -166,11 +166,11 @@ it_finds! {
     it_finds_a_missing_version_check: NoVersionCheck breaks OneDecision at 2,
     it_finds_a_permit_for_the_loser: PermitForTheLoser breaks AtMostOnce at 0,
     // The commit refuses to lead a state back, so nothing is sent again and the gate never settles.
-    it_finds_a_resend_after_a_crash: ResendAfterCrash breaks FailClosed at 1,
+    it_finds_a_resend_after_a_crash: ResendAfterCrash breaks FailClosed at 2,
     it_finds_a_stale_card_that_counts: StaleCardCounts breaks WhatWasShownIsWhatRuns at 6,
-    it_finds_an_unstored_lapse: UnstoredLapse breaks TooLateIsNo at 20,
-    it_finds_a_forgotten_late_edit: ForgottenLateEdit breaks SlackCatchesUp at 3,
+    it_finds_an_unstored_lapse: UnstoredLapse breaks TooLateIsNo at 36,
+    it_finds_a_forgotten_late_edit: ForgottenLateEdit breaks SlackCatchesUp at 0,
     it_finds_an_unproven_confirm: UnprovenConfirm breaks ATrueRecord at 8,
-    it_finds_a_grant_during_an_undo: GrantDuringUndo breaks TakenBack at 1,
-    it_finds_an_undo_that_ignores_an_extension: UndoIgnoresKin breaks TakenBack at 10,
+    it_finds_a_grant_during_an_undo: GrantDuringUndo breaks TakenBack at 8,
+    it_finds_an_undo_that_ignores_an_extension: UndoIgnoresKin breaks TakenBack at 52,
 }

@@ -40,6 +40,8 @@ CREATE TABLE alerts (
 );
 CREATE UNIQUE INDEX alerts_open ON alerts (subject, cause) WHERE ended_at IS NULL;
 CREATE INDEX alerts_by_bulletin ON alerts (bulletin);
+INSERT INTO alerts (cause, subject, detail, raised_at)
+SELECT 'unknown_outcome', id, kind || ': It may or may not have happened.', decided_at FROM gates WHERE state = 'unknown';
 
 CREATE TABLE absences (
     person  TEXT COLLATE "C" PRIMARY KEY,

@@ -8,7 +8,7 @@ use url::Origin;
 use super::channel::channel;
 use super::document::{Fault, Key};
 use super::people::People;
-use super::{check_name, defined, file, rules, web_url};
+use super::{check_name, defined, file, rate, web_url};
 use crate::gate::{Kind, Rate};
 
 #[derive(Clone, Debug)]
@@ -41,7 +41,7 @@ pub fn build(
             channels: key.field("channels").each(&agent.channels, |written, key| channel(written, key))?,
             acts_for: agent.acts_for.clone(),
             max_pending: agent.max_pending.map(NonZeroUsize::get),
-            rate: agent.rate.as_ref().map(|rate| rules::rate(rate, "rate", &key)).transpose()?,
+            rate: agent.rate.as_ref().map(|rate| rate::read(rate, "rate", &key)).transpose()?,
             webhook_origins: key
                 .field("webhook_origins")
                 .each(&agent.webhook_origins, |written, key| origin(written, key))?,

@@ -9,7 +9,11 @@ use crate::policy::Rule;
 /// A file in which nobody has a Slack id may be for a server without Slack.
 fn has_someone_to_alert(config: &Config) -> bool {
     let names_slack = config.people().any(|person| is_slack_user_id(&person.id));
-    config.alerts.is_some() || config.admins().iter().any(|admin| !names_slack || is_slack_user_id(&admin.id))
+    config.alerts.is_some() || has_an_admin_in_slack(config) || (!names_slack && !config.admins().is_empty())
+}
+
+fn has_an_admin_in_slack(config: &Config) -> bool {
+    config.admins().iter().any(|admin| is_slack_user_id(&admin.id))
 }
 
 pub fn of(config: &Config) -> Vec<Fault> {
@@ -48,9 +52,9 @@ pub fn of(config: &Config) -> Vec<Fault> {
             let problem = "has no admin to tell if it fails; give admin = true to someone who has a slack id";
             doubts.push(key.field("undo").fault(problem));
         }
-        if !kind.break_glass.is_empty() && !has_someone_to_alert(config) {
+        if !kind.break_glass.is_empty() && config.alerts.is_none() && !has_an_admin_in_slack(config) {
             let problem =
-                "has no admin to tell when it is used; add [alerts], or an admin who has a slack id";
+                "has no operator to tell when it is used; add [alerts], or an admin who has a slack id";
             doubts.push(key.field("break_glass").fault(problem));
         }
         if !config.people.includes_acts_for(&kind.approvers) {

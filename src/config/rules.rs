@@ -6,8 +6,8 @@ use indexmap::IndexMap;
 
 use super::document::{Fault, Key};
 use super::people::People;
-use super::{Agent, defined, file};
-use crate::gate::{Kind, Limit, Rate, duration, spelling};
+use super::{Agent, defined, file, rate};
+use crate::gate::{Kind, Limit, Rate, spelling};
 use crate::policy::{Condition, Mode, Name, Rule};
 
 const MOST_NAME_CHARACTERS: usize = 100;
@@ -131,7 +131,7 @@ fn mode(written: &file::Rule, key: &Key) -> Result<Mode, Fault> {
     if let Some((setting, _, modes)) = misplaced.into_iter().find(|(_, is_misplaced, _)| *is_misplaced) {
         return Err(key.field(setting).fault(format!("{setting} is only for the mode {modes}")));
     }
-    let limit = written.limit.as_ref().map(|limit| rate(limit, "limit", key)).transpose()?;
+    let limit = written.limit.as_ref().map(|limit| rate::read(limit, "limit", key)).transpose()?;
     let limit = limit.map(|Rate { count, per }| Limit { rule: written.name.clone(), count, per });
     match (written.mode, written.window) {
         (Refuse, _) => Ok(Mode::Refuse),
@@ -143,18 +143,4 @@ fn mode(written: &file::Rule, key: &Key) -> Result<Mode, Fault> {
         (Delay, None) => Err(key.field("mode").fault(r#"delay needs a window, such as window = "10m""#)),
         (Release, _) => Ok(Mode::Release { limit }),
     }
-}
-
-/// Reads `20/1h`, or `20/hour`, under this name in the table at `key`.
-pub fn rate(written: &str, name: &str, key: &Key) -> Result<Rate, Fault> {
-    let fault = || format!("{written:?} is not a {name}; write a count and a duration, such as 20/1h");
-    parse_rate(written).ok_or_else(|| key.field(name).fault(fault()))
-}
-
-fn parse_rate(written: &str) -> Option<Rate> {
-    let (count, per) = written.split_once('/')?;
-    let count: NonZeroUsize = count.trim().parse().ok()?;
-    let one = if per.trim().starts_with(char::is_alphabetic) { "1" } else { "" };
-    let per = duration::parse(&format!("{one}{per}")).ok()?;
-    Some(Rate { count: count.get(), per })
 }

@@ -269,6 +269,7 @@ impl Gate {
     pub fn requesters_copy(mut self) -> Self {
         let had_unshared_facts = self.has_unshared_facts();
         self.facts.retain(|fact| fact.reach.includes(Audience::Requester));
+        self.named.retain(|named| self.facts.iter().any(|fact| fact.name == named.fact));
         let revision = &mut self.revision;
         revision.summary = revision.requesters_summary.take().or(revision.summary.take());
         if let Some(plan) = &mut revision.undo {
@@ -336,8 +337,15 @@ impl Gate {
     /// [`Self::check_may_agree`], and the token that opened a gate never approves it.
     pub(super) fn check_may_approve(&self, caller: &Caller, kind: &Kind) -> Result<(), Refusal> {
         self.check_may_agree(&caller.actor, kind)?;
-        let opened_it = caller.token.is_some() && caller.token == self.opened_with;
-        if opened_it && self.questions.is_empty() { Err(Refusal::SelfApproval) } else { Ok(()) }
+        if self.was_opened_with_token_of(caller) && self.questions.is_empty() {
+            Err(Refusal::SelfApproval)
+        } else {
+            Ok(())
+        }
+    }
+
+    pub fn was_opened_with_token_of(&self, caller: &Caller) -> bool {
+        caller.token.is_some() && caller.token == self.opened_with
     }
 
     pub fn check_is_on_enough_lists(&self, person: &Actor, membership: &Membership) -> Result<(), Refusal> {

@@ -38,11 +38,15 @@ impl Gate {
         distinct(self.live_approvers(book).iter().chain(self.escalations.iter().flat_map(|step| &step.to)))
     }
 
-    /// Whether the person asked for it, edited it, said yes to it, or was barred from it.
-    pub fn involves(&self, person: &Actor) -> bool {
+    /// Those who asked for it, edited it, said yes to it, or were barred from it.
+    pub fn involved(&self) -> impl Iterator<Item = &Actor> {
         let asked = [&self.requester].into_iter().chain(&self.on_behalf_of).chain(&self.barred);
         let agreed = self.emergency.iter().map(|emergency| &emergency.by).chain(&self.revision.edited_by);
-        asked.chain(agreed).any(|one| one.is(person)) || self.has_vote_of(person)
+        asked.chain(agreed).chain(self.votes.iter().map(|vote| &vote.by))
+    }
+
+    pub fn involves(&self, person: &Actor) -> bool {
+        self.involved().any(|one| one.is(person))
     }
 
     pub(super) fn check_may_break_glass(
@@ -66,7 +70,7 @@ impl Gate {
             return Err(Refusal::Barred);
         }
         // Or a script that holds a person's token could approve whatever it asked for.
-        if caller.token.is_some() && caller.token == self.opened_with {
+        if self.was_opened_with_token_of(caller) {
             return forbidden(
                 "The token that opened a gate cannot break its glass. Use Slack, or another token.",
             );

@@ -121,7 +121,7 @@ async fn check_configuration(path: &Path, findings: &mut Findings) -> Option<Con
 
 async fn check_roster(roster: &Roster, config: &Config, findings: &mut Findings) {
     let what = format!("roster {}", roster.name);
-    let names = match Looker::default().ask_roster(roster, &config.secrets).await {
+    let names = match Looker::default().ask_roster(roster, config).await {
         Ok(names) => names,
         Err(problem) => return findings.fault(&what, format!("it {problem}")),
     };

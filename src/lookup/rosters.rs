@@ -13,7 +13,7 @@ use parking_lot::Mutex;
 use tokio::time::{Instant, timeout_at};
 
 use super::{Looker, Patience, Trouble};
-use crate::config::{Config, Roster, Secrets};
+use crate::config::{Config, Members, Roster};
 use crate::gate::action::Values;
 use crate::gate::{GateId, Input, Inputs, Layout, duration};
 
@@ -93,7 +93,7 @@ impl Looker {
         let under_way = {
             let mut known = memory.lock();
             if known.is_due(roster, now) {
-                let call = self.clone().learn(memory.clone(), roster.clone(), config.secrets.clone(), now);
+                let call = self.clone().learn(memory.clone(), roster.clone(), config.clone(), now);
                 let call = call.boxed().shared();
                 tokio::spawn(call.clone());
                 (known.under_way, known.last_asked_at) = (Some((Instant::now(), call)), Some(now));
@@ -120,10 +120,10 @@ impl Looker {
         self: Arc<Self>,
         memory: Arc<Mutex<Memory>>,
         roster: Roster,
-        secrets: Secrets,
+        config: Config,
         asked_at: Timestamp,
     ) {
-        let names = self.ask_roster(&roster, &secrets).await;
+        let names = self.ask_roster(&roster, &config).await;
         let mut known = memory.lock();
         known.under_way = None;
         match names {
@@ -140,13 +140,13 @@ impl Looker {
     }
 
     /// One call, waited for to its end. The error follows the roster's name.
-    pub async fn ask_roster(&self, roster: &Roster, secrets: &Secrets) -> Result<Vec<String>, String> {
-        let names = self.names_on(roster, secrets).await;
+    pub async fn ask_roster(&self, roster: &Roster, config: &Config) -> Result<Vec<String>, String> {
+        let names = self.names_on(roster, config).await;
         self.count(&roster.name, "roster", &names);
         names.map_err(|trouble| trouble.problem)
     }
 
-    async fn names_on(&self, roster: &Roster, secrets: &Secrets) -> Result<Vec<String>, Trouble> {
+    async fn names_on(&self, roster: &Roster, config: &Config) -> Result<Vec<String>, Trouble> {
         let began = Instant::now();
         let call = roster.call.build(&Values::new(
             &GateId::from(""),
@@ -156,12 +156,16 @@ impl Looker {
         ));
         let call = call.map_err(|why| Trouble::lasting(format!("cannot be asked: {why}.")))?;
         let answered = self
-            .ask(&format!("roster {}", roster.name), &roster.call, &call, secrets, Patience::Timed)
+            .ask(&format!("roster {}", roster.name), &roster.call, &call, &config.secrets, Patience::Timed)
             .await?;
         if began.elapsed() >= roster.cache {
             return Err(Trouble::lasting("took longer to answer than its cache lasts; lengthen cache."));
         }
         let answer = answered.successful(roster.success_when.as_ref())?;
-        roster.members.names(&answer).map_err(|why| answered.but(&format!("members {why}")))
+        let names = roster.members.names(&answer).map_err(|why| answered.but(&format!("members {why}")))?;
+        match !names.is_empty() && config.named(&names) == Members::default() {
+            true => Err(answered.but("members gives no address, Slack id or name that is in [people]")),
+            false => Ok(names),
+        }
     }
 }

@@ -33,6 +33,8 @@ pub enum News {
     },
     /// Who [`Destination::EachApprover`] stood for in an alarm, as Slack ids.
     Reviewers(Vec<String>),
+    /// An absence has ended, and that person may have had no card.
+    SomeoneIsBack,
     /// A notifier has taken its trigger.
     Notified {
         notifier: String,
@@ -105,7 +107,10 @@ impl Hearing<'_> {
                 );
             }
             News::Listed { .. } => {}
-            News::Reviewers(people) => {
+            News::SomeoneIsBack => self.plan.reach_new_approvers(),
+            News::Reviewers(mut people) => {
+                people.retain(|id| !messages.alarmed.contains(id));
+                messages.alarmed.extend(people.iter().cloned());
                 people.into_iter().for_each(|id| self.plan.queue(Job::Alarm { to: Destination::Person(id) }));
             }
             News::Notified { notifier } => self.record(EventType::Notified, format!("Through {notifier}.")),

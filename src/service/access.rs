@@ -1,6 +1,6 @@
 //! Who is on an approver list, and who may see a gate. Lists are always read live.
 
-use futures_util::future::{join_all, try_join_all};
+use futures_util::future::join_all;
 use jiff::Timestamp;
 
 use super::{Context, Error, Result, Unchecked};
@@ -59,7 +59,7 @@ impl Context {
     }
 
     /// Which of `requirements` each of `people` fits. All look-ups run at once, so that together
-    /// they take no longer than one.
+    /// they take no longer than one. A silent roster gives no place, and is an error only if the first of them then has none.
     pub(super) async fn membership(
         &self,
         gate: &Gate,
@@ -74,13 +74,20 @@ impl Context {
             .iter()
             .map(|(person, need)| self.is_on(&need.approvers, Some(gate), person, config, now))
             .collect();
-        let mut membership = Membership::default();
-        for ((person, need), fits) in pairs.iter().zip(try_join_all(checks).await?) {
-            if fits {
-                membership.add(person, need.rule.as_deref());
+        let (mut membership, mut silence) = (Membership::default(), None);
+        for ((person, need), fits) in pairs.iter().zip(join_all(checks).await) {
+            match fits {
+                Ok(true) => membership.add(person, need.rule.as_deref()),
+                Ok(false) => {}
+                Err(error @ Error::Unchecked(Unchecked::Roster(_))) => {
+                    silence = silence.or(people.first().filter(|first| first.is(person)).map(|_| error));
+                }
+                Err(error) => return Err(error),
             }
         }
-        Ok(membership)
+        silence
+            .filter(|_| people.first().is_some_and(|first| !membership.lists(first)))
+            .map_or(Ok(membership), Err)
     }
 
     pub(super) async fn is_approver(
@@ -159,7 +166,8 @@ impl Context {
                 async { self.is_approver(viewer, &gate, &self.config(), self.now().await?).await };
             let may_break_glass =
                 async { self.may_break_glass(viewer, &gate, &self.config(), self.now().await?).await };
-            let is_barred = gate.barred.iter().any(|barred| barred.is(viewer));
+            let is_barred =
+                gate.barred.iter().any(|barred| barred.is(viewer)) || gate.was_opened_with_token_of(caller);
             viewer.is_person()
                 && (!could_lack_a_say(&gate, viewer)
                     || self.sees_all(caller)

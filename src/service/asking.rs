@@ -19,6 +19,8 @@ pub enum Party {
     UserGroup(String),
     /// Whoever is on it, while that is not known.
     Roster(String),
+    /// Whoever it names, for a reader who may not know that.
+    Fact(String),
     Anyone,
 }
 
@@ -32,7 +34,8 @@ impl Asking<'_> {
     /// Whom to mention for these lists. A user group is spelt out if mentioning it would call on someone who
     /// may not agree, or is away.
     pub fn parties(&self, lists: &[String]) -> Vec<Party> {
-        let Members { people, user_groups, emails, rosters, anyone, .. } = self.members(lists);
+        let Members { people, user_groups, emails, rosters, mut facts, anyone } = self.members(lists);
+        facts.retain(|fact| self.gate.named.iter().all(|named| named.fact != *fact));
         if anyone {
             return vec![Party::Anyone];
         }
@@ -54,7 +57,12 @@ impl Asking<'_> {
         }
         let people = distinct(people).into_iter().filter(|person| self.may_agree(person));
         let party = |person| if self.is_away(&person) { Party::Away(person) } else { Party::Person(person) };
-        people.map(party).chain(whole_groups).chain(rosters.into_iter().map(Party::Roster)).collect()
+        people
+            .map(party)
+            .chain(whole_groups)
+            .chain(rosters.into_iter().map(Party::Roster))
+            .chain(facts.into_iter().map(Party::Fact))
+            .collect()
     }
 
     /// The Slack ids of all on these lists who may agree, are there, and can be named one by one, for direct messages.

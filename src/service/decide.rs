@@ -106,7 +106,17 @@ impl Decisions {
 
     /// The gate, if the caller may review the breaking of its glass.
     pub async fn to_review(&self, caller: &Caller, id: &GateId) -> Result<StoredGate> {
-        self.visible_for(Control::ReviewEmergency, caller, id).await
+        let (gate, config) = (self.visible_for(Control::ReviewEmergency, caller, id).await?, self.config());
+        let own = self.unlisted_accounts(vec![&caller.actor], &config).await?;
+        let theirs = self.unlisted_accounts(gate.involved().collect(), &config).await?;
+        match own.iter().any(|account| gate.involves(account))
+            || theirs.iter().any(|account| account.is(&caller.actor))
+        {
+            true => {
+                Err(Error::forbidden("You took part in this under another account, so you cannot review it."))
+            }
+            false => Ok(gate),
+        }
     }
 
     pub async fn review_emergency(

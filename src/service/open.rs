@@ -220,20 +220,6 @@ impl Openings {
         )))
     }
 
-    /// The Slack accounts of people whom the configuration knows only by address. A click of theirs
-    /// comes from an id that it does not know, so a bar on the person would miss it.
-    async fn unlisted_accounts(&self, people: Vec<&Actor>, config: &Config) -> Result<Vec<Actor>> {
-        let Some(directory) = &self.directory else { return Ok(Vec::new()) };
-        let addresses: Vec<_> =
-            people.into_iter().flat_map(|one| config.addresses_without_slack(one)).collect();
-        let mut accounts = Vec::new();
-        for address in addresses {
-            let id = directory.user_by_email(address, self.now().await?).await?;
-            accounts.extend(id.and_then(|id| config.person(&id)).filter(|one| !accounts.contains(one)));
-        }
-        Ok(accounts)
-    }
-
     /// A reply goes to this thread, so it must be somewhere that an admin chose.
     async fn check_thread(&self, thread: &MessageRef, kind: &Kind, agent: Option<&Agent>) -> Result<()> {
         let is_number =

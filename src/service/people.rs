@@ -67,6 +67,20 @@ impl Context {
         Ok(details)
     }
 
+    /// The Slack accounts of people whom the configuration knows only by address. A click of theirs
+    /// comes from an id that it does not know, so a bar on the person would miss it.
+    pub(super) async fn unlisted_accounts(&self, people: Vec<&Actor>, config: &Config) -> Result<Vec<Actor>> {
+        let Some(directory) = &self.directory else { return Ok(Vec::new()) };
+        let addresses: Vec<_> =
+            people.into_iter().flat_map(|one| config.addresses_without_slack(one)).collect();
+        let mut accounts = Vec::new();
+        for address in addresses {
+            let id = directory.user_by_email(address, self.now().await?).await?;
+            accounts.extend(id.and_then(|id| config.person(&id)).filter(|one| !accounts.contains(one)));
+        }
+        Ok(accounts)
+    }
+
     /// For someone on the server's host, who may name anyone in the configuration.
     pub fn agent_named(&self, name: &str) -> Result<Actor> {
         let config = self.config();

@@ -6,7 +6,9 @@ use jiff::tz::TimeZone;
 
 use super::{Asking, Context, Error, Lookups, Result, Staffing};
 use crate::config::{Config, is_slack_user_id};
-use crate::gate::{Actor, Alert, Caller, Cause, Command, EventType, Gate, Refusal, Status, absence};
+use crate::gate::{
+    Actor, Alert, Caller, Cause, Command, Destination, EventType, Gate, Refusal, Status, absence,
+};
 use crate::messages::{News, StoredGate};
 use crate::slack_client::Freshness;
 
@@ -77,10 +79,18 @@ impl Staffing {
             staff.rosters.push(standing);
         }
         if staff != *known {
-            self.for_all(Status::Pending, |gate| async {
-                self.count_approvers(gate, &config).await.map(drop)
-            })
-            .await?;
+            let is_someone_back = known.away.iter().any(|person| !staff.away.contains(person));
+            let tell = |gate| async {
+                let (gate, _) = self.count_approvers(gate, &config).await?;
+                if is_someone_back
+                    && gate.messages.route == Some(Destination::EachApprover)
+                    && gate.held_by().is_none()
+                {
+                    self.hear(gate, News::SomeoneIsBack).await?;
+                }
+                Ok(())
+            };
+            self.for_all(Status::Pending, tell).await?;
             *known = staff;
         }
         Ok(())

@@ -15,6 +15,8 @@ pub struct Slack {
     pub cards: Vec<Posted>,
     /// What was said in each thread.
     pub replies: Vec<(MessageRef, String)>,
+    /// The blocks of each message that is neither a card nor a reply.
+    pub others: Vec<String>,
     /// How many requests have been sent, which gives each its serial.
     pub requests: usize,
 }
@@ -84,7 +86,8 @@ impl Slack {
                 edited_late_by: None,
                 is_beyond_repair: false,
             }),
-            "chat.postMessage" | "chat.getPermalink" | "auth.test" => {}
+            "chat.postMessage" => self.others.push(body["blocks"].to_string()),
+            "chat.getPermalink" | "auth.test" => {}
             _ => return answer(200, &json!({ "ok": false, "error": "missing_scope" })),
         }
         answer(200, &json!({ "ok": true, "team_id": "T0SIM", "channel": text("channel"), "ts": ts }))

@@ -287,7 +287,9 @@ fn judge_slack(gate @ StoredGate { messages, .. }: &StoredGate, slack: &Slack) -
         let text = text.to_lowercase().replace("refused", "rejected").replace("answered no", "rejected");
         text.split([':', '*']).any(|words| words.trim_start_matches("outcome ").starts_with(&state))
     };
-    promise!(SlackCatchesUp, gate, !messages.cards.is_empty() || !messages.refusals.is_empty());
+    let line = format!("{} · {}", gate.id, gate.status().label());
+    let is_listed = messages.is_listed && slack.others.iter().any(|message| message.contains(&line));
+    promise!(SlackCatchesUp, gate, !messages.cards.is_empty() || !messages.refusals.is_empty() || is_listed);
     for posted in slack.cards.iter().filter(|posted| messages.cards.contains(&posted.card)) {
         let mut shown = posted.versions.last().unwrap().clone();
         // A first post carries a mark to be found by.

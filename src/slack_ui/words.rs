@@ -137,6 +137,7 @@ fn any_of(parties: &[Party]) -> String {
         Party::UserGroup(id) => format!("<!subteam^{}>", name(id)),
         Party::Away(person) => format!("{} (away)", name(&person.name)),
         Party::Roster(roster) => format!("whoever is on `{}`", name(roster)),
+        Party::Fact(fact) => format!("whoever `fact.{}` names", name(fact)),
         Party::Anyone => "anyone in the workspace".to_owned(),
     };
     list(parties.iter().map(mention).collect(), "or")

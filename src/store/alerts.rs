@@ -94,11 +94,13 @@ impl Store {
         .await
     }
 
-    /// Those that are not closed, although all of their alerts have ended.
+    /// Those that are not closed, although all of their alerts have ended. Closing drops a trigger that has not gone
+    /// out, so what is never silent stays open until it has.
     pub async fn spent_bulletins(&self) -> Result<Vec<GateId>> {
         let select = "SELECT bulletin FROM alerts WHERE bulletin IS NOT NULL AND closed_at IS NULL
-            GROUP BY bulletin HAVING count(ended_at) = count(*)";
-        sql!(select).read(self, |row| Ok(GateId(row.get(0)?))).await
+            AND NOT (cause = $1 AND EXISTS (SELECT 1 FROM jobs WHERE gate_id = bulletin AND carrier = 'notifier'))
+                GROUP BY bulletin HAVING count(ended_at) = count(*)";
+        sql!(select, Cause::BrokenGlass.to_string()).read(self, |row| Ok(GateId(row.get(0)?))).await
     }
 
     /// Queues these messages, and a resolve for each of its pages. It also deletes the bulletins that were closed

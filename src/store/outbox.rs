@@ -197,6 +197,18 @@ impl Store {
         Ok(leases)
     }
 
+    pub async fn add_jobs(&self, id: GateId, tasks: Vec<Task>) -> Result<()> {
+        let now = self.now().await?;
+        self.write(move |transaction| Box::pin(async move { add_now(transaction, &id, tasks, now).await }))
+            .await
+    }
+
+    pub async fn has_job(&self, id: &GateId, task: &Task) -> Result<bool> {
+        sql!("SELECT 1 FROM jobs WHERE gate_id = $1 AND task = $2", id, serde_json::to_string(task)?)
+            .exists(self)
+            .await
+    }
+
     /// Whether any job could be started now, or is held by this node.
     pub async fn has_work(&self, with_slack: bool) -> Result<bool> {
         let select = concat!(
@@ -264,7 +276,9 @@ impl Store {
 
     pub async fn postpone(&self, lease: &Lease, setback: &Setback) -> Result<()> {
         let until = duration::after(self.now().await?, setback.wait);
+        // A page that has failed goes after those that have not, or a few that hang would take all of its lane's time.
         let release = "UPDATE jobs SET held_by = NULL, ready_at = $3, failures = failures + 1, error = $4,
+            priority = CASE WHEN carrier = 'notifier' THEN priority + 1 ELSE priority END,
                            tried_at = CASE WHEN $5 = 1 THEN tried_at END
                        WHERE id = $1 AND held_by = $2";
         let release = sql!(release, lease.id, &*self.node, until, &setback.error, setback.is_in_doubt);

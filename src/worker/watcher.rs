@@ -14,7 +14,7 @@ const PAUSE: Duration = Duration::from_secs(1);
 #[derive(Clone)]
 pub struct Watcher {
     service: Service,
-    /// Who was there when pending gates were last told. Held through a watch, so that two never overlap.
+    /// Who was there when pending gates were last told. Held through the telling, so that two never overlap.
     staff: Arc<Mutex<Staff>>,
 }
 
@@ -25,22 +25,35 @@ impl Watcher {
 
     /// Runs until the server is stopping.
     pub async fn run(self) {
-        let watching = async {
-            loop {
-                if let Err(error) = self.watch().await {
-                    tracing::warn!(error = error.for_the_log(), "the watch failed");
-                }
-                tokio::time::sleep(PAUSE).await;
-            }
+        // Apart, so that no alert waits while many gates are told of a change.
+        let both = async {
+            tokio::join!(again_and_again(|| self.follow_staff()), again_and_again(|| self.attend_to_rest()))
         };
-        self.service.stopping.run_until_cancelled(watching).await;
+        self.service.stopping.run_until_cancelled(both).await;
     }
 
-    /// One part's failure does not keep the others from their work.
+    /// One round, besides those that come every second.
     pub async fn watch(&self) -> Result<()> {
-        let mut staff = self.staff.lock().await;
-        let turns = self.service.claims.give_turns().await;
-        let staffed = self.service.staffing.follow(&mut staff).await;
-        self.service.alerting.announce().await.and(staffed).and(turns)
+        self.follow_staff().await?;
+        self.attend_to_rest().await
+    }
+
+    async fn follow_staff(&self) -> Result<()> {
+        self.service.staffing.follow(&mut *self.staff.lock().await).await
+    }
+
+    /// Turns are usually given as gates end. This covers a limit that a reload has raised or removed.
+    async fn attend_to_rest(&self) -> Result<()> {
+        let announced = self.service.alerting.announce().await;
+        self.service.claims.give_turns().await.and(announced)
+    }
+}
+
+async fn again_and_again<Round: Future<Output = Result<()>>>(round: impl Fn() -> Round) {
+    loop {
+        if let Err(error) = round().await {
+            tracing::warn!(error = error.for_the_log(), "the watch failed");
+        }
+        tokio::time::sleep(PAUSE).await;
     }
 }

@@ -51,16 +51,18 @@ async fn a_click_sends_the_request_and_the_outcome_comes_back() {
 
 async fn a_gate_costs_three_slack_calls() {
     let world = World::start().await;
-    let gate = world.agent("support-bot").opens(refund(120)).await;
-    world.settle().await;
-
-    world.slack.card_for(&gate).await.click("Approve", ANA).await;
+    for amount in [120, 130] {
+        let gate = world.agent("support-bot").opens(refund(amount)).await;
+        world.settle().await;
+        world.slack.card_for(&gate).await.click("Approve", ANA).await;
+    }
 
     world.advance("24h").await;
     let mut calls: Vec<String> = world.slack.calls("*").into_iter().map(|call| call.method).collect();
     calls.retain(|method| method != "auth.test" && method != "apps.connections.open");
     calls.sort();
-    assert_eq!(calls, ["chat.postMessage", "chat.postMessage", "chat.update"]);
+    // Whether an approver has been deactivated is asked once a minute, however many gates there are.
+    assert_eq!(calls, [vec!["chat.postMessage"; 4], vec!["chat.update"; 2], vec!["users.info"]].concat());
 }
 
 async fn rejecting_asks_for_a_reason_which_reaches_the_requester() {

@@ -371,7 +371,7 @@ async fn lists_and_batches_take_the_same_however_many_large_gates_there_are() {
     scales.visits("the queue", PAGE, "").await;
     scales.visits("the history", PAGE, "history").await;
     let home = scales.weigh("Home", PAGE, async |world| world.slack.open_home(ANA).await).await;
-    assert_says(home.text(), "more");
+    assert_says(home.text(), "of 20");
     let withdraw_all = async |world: &World| {
         world.reload_with("kinds.load.effect.url = '$TARGET/elsewhere'").await.unwrap();
         for id in &ids {

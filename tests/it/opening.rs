@@ -181,7 +181,12 @@ async fn a_bad_request_names_its_field_and_changes_nothing() {
         (good().with_input("currency", "GBP"), 422, "invalid_input", "currency"),
         (good().with("on_behalf_of", "nobody-known"), 422, "unknown_person", "nobody-known"),
         (good().with("barred", json!(["who@example.com"])), 422, "unknown_person", "who@example.com"),
-        (good().with("barred", json!(["ana", "ben", "cam"])), 422, "unreachable_quorum", "approve"),
+        (
+            good().with("barred", json!(["ana", "ben", "cam", "lead1", "lead2"])),
+            422,
+            "unreachable_quorum",
+            "approve",
+        ),
     ] {
         assert_says(bot.tries_to_open(request).await.refused(status, code), named);
     }

@@ -144,8 +144,8 @@ async fn a_card_that_cannot_be_posted_tells_the_requester_the_cause_and_the_fix(
     }
     assert_eq!(
         world.slack.calls("chat.postMessage").len(),
-        2,
-        "once at first, and once when the clock moved"
+        3,
+        "once at first, once when the clock moved, and the alert"
     );
     assert_eq!(world.anonymous().get("/readyz").await.status, 200);
 

@@ -46,7 +46,7 @@ impl Sending<'_> {
             }
         };
         if people.is_empty() && self.gate.messages.cards.is_empty() {
-            let why = "No approver can be sent a direct message. Give them Slack ids, or set a channel.";
+            let why = "No approver can be sent a direct message. Unless all are away, give them Slack ids, or set a channel.";
             self.record(News::CardRefused { to, why: why.to_owned() }).await?;
             return self.while_pending(why.to_owned());
         }
@@ -112,15 +112,25 @@ impl Sending<'_> {
     /// It is a message of its own, since few people read the thread of a card that is settled.
     pub(super) async fn raise_alarm(&self, to: &Destination) -> Result {
         let scene = self.scene();
-        match (to, scene.alarm()) {
-            (_, None) => Ok(()),
-            (Destination::Channel(place) | Destination::Person(place), Some(alarm)) => {
-                self.slack.post_in(self.lease, place, alarm).await
+        let Some(alarm) = scene.alarm() else { return Ok(()) };
+        let is_unreviewed = self.gate.unreviewed_emergency().is_some();
+        if let Destination::Channel(place) | Destination::Person(place) = to {
+            let posted = self.slack.post_in(self.lease, place, alarm).await;
+            if matches!(to, Destination::Person(_))
+                || !matches!(&posted, Err(Undelivered::Slack(error)) if error.is_refusal())
+            {
+                return posted;
             }
-            (Destination::EachApprover, _) => {
-                self.record(News::Reviewers(scene.asking.slack_ids(&self.gate.reviewers(&*self.config))?))
-                    .await
-            }
+        }
+        // There is no channel, or it takes no posts.
+        let reviewers = self.gate.reviewers(&*self.config);
+        self.record(News::Reviewers(scene.asking.slack_ids(&reviewers)?)).await?;
+        match scene.asking.members(&reviewers).rosters.first().filter(|_| is_unreviewed) {
+            Some(roster) => Err(Undelivered::NotYet {
+                why: format!("The roster {roster} has not said whom to tell"),
+                wait: None,
+            }),
+            None => Ok(()),
         }
     }
 

@@ -2,8 +2,9 @@
 
 use super::once::Attempt;
 use super::{Result, Undelivered};
+use crate::config::is_slack_user_id;
 use crate::gate::Status;
-use crate::messages::{Digest, Topic};
+use crate::messages::{Digest, Job, Topic};
 use crate::service::{self, Lease};
 use crate::slack_client::Message;
 use crate::slack_ui::{SlackUi, summaries};
@@ -24,7 +25,7 @@ impl SlackUi {
             (Topic::Settled, _) => summaries::settled(&all, &first),
             // No other joined it, so it goes under its card after all.
             (Topic::Waiting { cause, .. }, [only]) if let Some(card) = only.messages.card_in(place) => {
-                let job = crate::messages::Job::Notice { thread: card.thread(), cause: cause.clone() };
+                let job = Job::Notice { thread: card.thread(), cause: cause.clone() };
                 return self.deliver_for(&only.id, lease, &job).await;
             }
             (Topic::Waiting { cause, whom }, _) => {
@@ -35,8 +36,30 @@ impl SlackUi {
     }
 
     pub async fn deliver_bulletin(&self, lease: &Lease, place: &str, has_ended: bool) -> Result {
-        let bulletin = self.service.alerting.bulletin(&lease.gate).await?;
-        self.post_in(lease, place, summaries::bulletin(&bulletin, has_ended, &self.service.config())).await
+        let alerting = &self.service.alerting;
+        if has_ended && alerting.is_behind_its_start(lease, place).await? {
+            return Err(Undelivered::NotYet {
+                why: "The alert itself is not posted yet".to_owned(),
+                wait: None,
+            });
+        }
+        let bulletin = alerting.bulletin(&lease.gate).await?;
+        match self
+            .post_in(lease, place, summaries::bulletin(&bulletin, has_ended, &self.service.config()))
+            .await
+        {
+            Err(Undelivered::Slack(error)) if error.is_refusal() && (has_ended || !bulletin.is_closed) => {
+                let is_handed_on =
+                    !is_slack_user_id(place) && alerting.hand_to_admins(lease, has_ended).await?;
+                tracing::warn!("an alert cannot be posted in {place}: {error}");
+                if is_handed_on || has_ended {
+                    Ok(())
+                } else {
+                    Err(Undelivered::NotYet { why: format!("{place}: {error}"), wait: None })
+                }
+            }
+            posted => posted,
+        }
     }
 
     /// `place` is a channel's id or `#name`, or a person's id.

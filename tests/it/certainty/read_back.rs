@@ -219,7 +219,16 @@ async fn with_always_denying_a_job_that_was_accepted_ends_the_belief() {
     assert_eq!(after(Mishap::Instead(Answer::status(202)), &scene, "ord_2").await.state(), "unknown");
 
     assert_eq!(after(lost(), &scene, "ord_3").await.state(), "unknown");
-    assert_eq!(scene.0.slack.messages_in(ANA).len(), 1);
+    assert_eq!(
+        scene
+            .0
+            .slack
+            .messages_in(ANA)
+            .iter()
+            .filter(|told| told.text().contains("did not recognise"))
+            .count(),
+        1
+    );
 }
 
 #[tokio::test]

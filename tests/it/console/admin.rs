@@ -100,7 +100,7 @@ async fn a_card_that_cannot_be_posted_is_listed_with_the_fix() {
     let page = ana.visits("admin").await;
 
     assert_says(page.words(), "/invite");
-    assert_eq!(page.all(r#"href="\./(gate_\w+)""#), [gate.id()]);
+    assert_eq!(page.all(r#"href="\./(gate_\w+)""#), [gate.id(); 2], "as an alert, and as a failed delivery");
     assert_says(ana.visits(&gate).await.words(), "Its card is not in Slack");
 }
 

@@ -48,7 +48,7 @@ async fn the_warning_goes_once_somebody_may_decide_and_they_are_called() {
 
 #[tokio::test]
 async fn a_reload_that_leaves_only_the_requester_s_person_is_reported() {
-    let world = World::start().await;
+    let world = World::with("kinds.refund.escalate = []").await;
     let gate = asked(&world, for_cam()).await;
     world.reload_with("groups.finance = ['cam']").await.unwrap();
     world.settle().await;

@@ -100,3 +100,16 @@ async fn a_closed_day_does_not_count() {
 
     assert_eq!(gate["expires_at"], "2027-03-04T11:00:00Z");
 }
+
+#[tokio::test]
+async fn whoever_comes_back_gets_the_direct_cards_that_they_missed() {
+    let world = World::with("kinds.refund.channel = 'dm'").await;
+    world.slack.command(BEN, "away for 10m").await;
+    world.agent("support-bot").opens(refund(1)).await;
+    world.settle().await;
+    assert_eq!((texts_in(&world, ANA).len(), texts_in(&world, BEN).len()), (1, 0));
+
+    world.advance("10m").await;
+
+    assert_eq!((texts_in(&world, ANA).len(), texts_in(&world, BEN).len()), (1, 1));
+}

@@ -118,4 +118,53 @@ async fn it_works_while_the_roster_is_down_and_is_told_directly_where_there_is_n
 
     assert_says(&texts_in(&night, LEAD1)[0], "broke the glass");
     assert_says(texts_in(&night, ANA).concat(), "Glass broken");
+
+    night.puts_on_call(&["ben"]);
+    night.advance("30s").await;
+    assert_says(texts_in(&night, BEN).concat(), "broke the glass");
+    assert_eq!(texts_in(&night, LEAD1).iter().filter(|text| text.contains("must be reviewed")).count(), 1);
+}
+
+#[tokio::test]
+async fn it_is_told_although_every_channel_refuses_it() {
+    let night = Night::with(
+        "alerts.channel = '#uninvited'\nkinds.failover = { channel = 'C0UNINVITED', break_glass = ['eve'] }",
+    )
+    .await;
+
+    breaks(&night.person("eve"), &night.asks().await).await.ok();
+    night.settle().await;
+
+    assert_says(&texts_in(&night, BEN)[0], "broke the glass");
+    assert_says(&texts_in(&night, ANA)[0], "Glass broken");
+}
+
+#[tokio::test]
+async fn with_no_slack_and_no_alerts_the_kinds_notifier_is_sent_even_after_the_review() {
+    let toml = "kinds.failover = { approvers = ['ben'], break_glass = ['eve'] }";
+    let night = Night::set_up(World::setup().without_slack(), toml).await;
+    let gate = night.asks().await;
+    night.pager.answers_once(Answer::status(429));
+
+    breaks(&night.person("eve"), &gate).await.ok();
+    night.person("ben").does("review", &gate, json!({})).await.ok();
+    night.advance("1s").await;
+
+    assert_eq!(
+        night.pages(night.pager.requests()[0].json()["key"].as_str().unwrap()),
+        "trigger trigger resolve"
+    );
+}
+
+#[tokio::test]
+async fn someone_known_only_by_address_cannot_review_it_from_their_slack_account() {
+    let night = Night::with("people.zed.email = 'zed@example.com'\nkinds.failover = { approvers = ['anyone'], break_glass = ['zed'] }").await;
+    night.slack.set_user("U0ZED", json!({}));
+    let gate = night.asks().await;
+    breaks(&night.person("zed"), &gate).await.ok();
+
+    assert_says(
+        night.person("U0ZED").does("review", &gate, json!({})).await.refused(403, "forbidden"),
+        "another account",
+    );
 }

@@ -60,6 +60,7 @@ async fn a_roster_that_is_down_slow_or_talks_nonsense_loses_no_gate_grants_nothi
         Answer::Silence,
         Answer::text(200, "<html>ben@example.com</html>"),
         nonsense(json!([{"email": "ben@example.com"}, {"email": null}])),
+        nonsense(json!([{"email": "n/a"}])),
         nonsense(json!(vec![json!({"email": "ben"}); 101])),
     ] {
         let night = Night::with("rosters.oncall.timeout = '300ms'").await;
@@ -84,6 +85,29 @@ async fn a_roster_that_is_down_slow_or_talks_nonsense_loses_no_gate_grants_nothi
         night.advance("5s").await;
         assert_says(&texts_in(&night, ANA)[1], "no longer needs anyone");
     }
+}
+
+#[tokio::test]
+async fn a_vote_that_a_silent_roster_cannot_vouch_for_keeps_nobody_else_from_deciding() {
+    let night = Night::with("kinds.failover = { quorum = 2, approvers = ['oncall', 'leads'] }").await;
+    let gate = night.asks().await;
+    night.person("ben").approves(&gate).await;
+    night.roster.answers(Answer::status(500));
+    night.advance("1m").await;
+
+    assert_eq!(night.person("lead1").approves(&gate).await.state(), "pending");
+    assert_eq!(night.person("lead2").approves(&gate).await["decision"]["by"].as_array().unwrap().len(), 2);
+}
+
+#[tokio::test]
+async fn a_requester_is_not_told_whom_an_unshared_fact_names() {
+    let night = Night::with(&format!("{MANAGED}requesters = ['cam']")).await;
+    night.roster.answers(Answer::json(200, json!({"owner": "eve", "people": []})));
+
+    night.slack.command_to_open(CAM, "request failover").await.fill("signoff:context", "Down").submit().await;
+    night.settle().await;
+
+    assert_says(&texts_in(&night, CAM)[0], "Needs* whoever `fact.owner` names");
 }
 
 #[tokio::test]

@@ -33,13 +33,21 @@ async fn all_that_happened_in_ten_minutes_without_slack_is_shown_afterwards() {
     world.slack.recover();
     world.advance("30s").await;
 
+    world.advance("5s").await;
+
+    // Those that came and went while it was down are one message.
+    let posts: Vec<_> =
+        world.slack.messages_in(APPROVALS).into_iter().filter(|post| post.thread_ts().is_none()).collect();
+    assert_eq!(posts.len(), 6);
+    for (gate, ending) in gates.drain(4..7) {
+        assert_says(posts[5].text(), &format!("{} · {ending}", gate.id()));
+    }
     for (gate, ending) in &gates {
-        let card = world.slack.card_for(gate).await;
+        let card = world.slack.cards_for(gate).remove(0);
         let is_settled = world.read(gate).await["settled"] == true;
         assert_says(card.text(), ending);
         assert_eq!((card.buttons().is_empty(), card.replies().len()), (is_settled, is_settled.into()));
     }
-    assert_eq!(world.slack.messages().iter().filter(|message| message.thread_ts().is_none()).count(), 8);
 }
 
 #[tokio::test]

@@ -18,7 +18,8 @@ async fn after_three_failures_the_thread_and_the_admins_are_told_once_and_again_
 
     world.advance("5s").await;
     assert_eq!((undo_of(&world, &gate).await.as_str(), told()), ("failing", (0, 0)));
-    for pause in ["10s", "20s", "40s", "1h", "5m"] {
+    world.advance("10s").await;
+    for pause in ["20s", "40s", "1h", "5m"] {
         world.advance(pause).await;
         assert_eq!(told(), (1, 1));
     }
@@ -30,7 +31,7 @@ async fn after_three_failures_the_thread_and_the_admins_are_told_once_and_again_
     world.target.answers(Answer::status(204));
     world.advance("5m").await;
     assert_eq!((undo_of(&world, &gate).await.as_str(), told()), ("done", (2, 2)));
-    assert_says(world.slack.messages_in(ANA)[1].text(), "Taken back");
+    assert_says(world.slack.messages_in(ANA)[1].text(), "no longer needs anyone");
     assert_omits(
         format!("{}{:?}", world.slack.everything_posted(), world.timeline(&gate).await),
         PAYMENTS_KEY,

@@ -132,6 +132,7 @@ async fn it_can_use_a_result_of_the_action() {
         let gate = granted(&world, "1h").await;
 
         assert_says(gate.text("/undo/error"), "cannot be built");
+        world.advance("1m").await;
         assert_says(world.slack.messages_in(ANA).pop().unwrap().text(), gate.id());
     }
     world.advance("2h").await;

@@ -33,7 +33,7 @@ async fn home_is_drawn_again_after_one_of_its_dialogs() {
     home.click_to_open("Reject", BEN).await.submit().await.assert_closed();
     world.settle().await;
 
-    assert!(home.buttons().is_empty());
+    assert_eq!(home.buttons(), ["I'll be away"]);
     assert_says(home.text(), "Rejected");
 }
 
@@ -60,7 +60,7 @@ async fn home_shows_what_was_asked_for_me_and_nothing_of_others() {
 
     assert_says(home.text(), "Asked by you, or for you\nRefund for Eve");
     assert_omits(home.text(), "Refund for nobody");
-    assert!(home.buttons().is_empty());
+    assert_eq!(home.buttons(), ["I'll be away"]);
 }
 
 async fn an_admin_changes_and_resets_a_ttl_from_home() {
@@ -90,7 +90,7 @@ async fn someone_who_is_no_longer_an_admin_cannot_save_a_ttl() {
     let answer = dialog.fill("ttl", "1m").submit().await.replacement();
 
     assert_says(answer.text(), "admin");
-    assert!(world.slack.open_home(ANA).await.buttons().is_empty());
+    assert_eq!(world.slack.open_home(ANA).await.buttons(), ["I'll be away"]);
 }
 
 #[tokio::test]
@@ -100,7 +100,7 @@ async fn a_long_queue_says_that_there_is_more() {
         world.agent("support-bot").opens(refund(120)).await;
     }
 
-    assert_says(world.slack.open_home(ANA).await.text(), "More are waiting");
+    assert_says(world.slack.open_home(ANA).await.text(), "of 15, soonest deadline first");
 }
 
 const ONE_KIND: &str = r#"

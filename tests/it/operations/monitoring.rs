@@ -58,7 +58,8 @@ async fn metrics_show_an_outage_of_slack_and_its_end() {
     world.advance("5m").await;
 
     let (depth, age) = (r#"signoff_outbox_depth{to="slack"}"#, r#"signoff_outbox_age_seconds{to="slack"}"#);
-    assert_measures(&world, &["signoff_slack_up 0", &format!("{depth} 1"), &format!("{age} 300")]).await;
+    // The card, and the alert that it has not been delivered.
+    assert_measures(&world, &["signoff_slack_up 0", &format!("{depth} 2"), &format!("{age} 300")]).await;
     let scrape = world.anonymous().get("/metrics").await.text;
     let errors =
         scrape.lines().find_map(|line| line.strip_prefix(r#"signoff_slack_errors_total{class="doubtful"} "#));

@@ -42,6 +42,10 @@ async fn everything_arrives_and_work_goes_on_where_it_stopped() {
     let set_aside = format!("INSERT INTO set_aside (gate_id, error) VALUES ('{}', 'damaged')", unposted.id());
     old.installation().database.execute(&set_aside).await;
     old.installation().database.execute("INSERT INTO spent_keys VALUES ('a hash', 1)").await;
+    let of_escalation = "INSERT INTO absences VALUES ('U0CAM', 'cam', 1); INSERT INTO digested VALUES ('digest_1', 'gate_1');
+        INSERT INTO pages VALUES ('gate_1', 'pager', 1);
+        INSERT INTO alerts (cause, subject, detail, raised_at) VALUES ('failing_roster', 'oncall', 'Down', 1)";
+    old.installation().database.execute(of_escalation).await;
     old.installation().database.execute("INSERT INTO proofs VALUES ('a hash', 2, 'gate_1')").await;
 
     let report = old.host_runs(&["move-to-postgres", &database.url()]).await.output();
