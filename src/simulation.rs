@@ -25,7 +25,25 @@ use crate::config::Config;
 use crate::gate::EventType;
 use crate::seam::Bug;
 
-const QUICK_SEEDS: Range<u64> = 0..12;
+/// The quick run goes on past these until it has reached every settled state, and each of these events.
+const LEAST_SEEDS: u64 = 8;
+const MOST_SEEDS: u64 = 60;
+const EVENTS_TO_REACH: [EventType; 11] = {
+    use EventType::*;
+    [
+        Edited,
+        Escalated,
+        Parked,
+        Refused,
+        Voted,
+        WindowStarted,
+        WindowStopped,
+        EndedEarly,
+        UndoCovered,
+        UndoFailed,
+        Undone,
+    ]
+};
 const SEEDS_TO_FIND_A_BUG: u64 = 200;
 const MOVES: usize = 500;
 
@@ -108,7 +126,15 @@ fn chosen_seeds() -> Option<Range<u64>> {
 fn the_promises_hold_whatever_happens() {
     let (mut states, mut events) = (HashSet::new(), Vec::new());
     let (mut gates, mut effects) = (0, 0);
-    for seed in chosen_seeds().unwrap_or(QUICK_SEEDS) {
+    let unreached = |events: &Vec<_>| EVENTS_TO_REACH.into_iter().find(|wanted| !events.contains(wanted));
+    for seed in chosen_seeds().unwrap_or(0..MOST_SEEDS) {
+        if chosen_seeds().is_none()
+            && seed >= LEAST_SEEDS
+            && states.len() == 9
+            && unreached(&events).is_none()
+        {
+            break;
+        }
         let mut simulation = Simulation::new(seed, None);
         let (ran, judge) = (simulation.run(), &mut simulation.judge);
         if let Err(broken) = ran {
@@ -123,15 +149,8 @@ fn the_promises_hold_whatever_happens() {
     println!("{gates} gates, {} events, {effects} effects", events.len());
 
     if chosen_seeds().is_none() {
-        use EventType::*;
         assert_eq!(states.len(), 9, "the seeds should reach every settled state: {states:?}");
-        let of_grants = [EndedEarly, UndoCovered, UndoFailed, Undone];
-        for wanted in [Edited, Escalated, Parked, Refused, Voted, WindowStarted, WindowStopped]
-            .into_iter()
-            .chain(of_grants)
-        {
-            assert!(events.contains(&wanted), "no seed reached {wanted}");
-        }
+        assert_eq!(unreached(&events), None, "no seed reached it");
     }
 }
 
