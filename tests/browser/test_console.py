@@ -4,6 +4,7 @@ import os
 import shutil
 import unittest
 from contextlib import ExitStack
+from datetime import date, timedelta
 from typing import Literal
 
 from playwright.sync_api import Browser, Locator, Page, expect, sync_playwright
@@ -198,11 +199,39 @@ class Console(unittest.TestCase):
         expect(ana.get_by_role("heading", name="Taken back")).to_be_visible()
         self.assertEqual(self.world.payments.received, [{"add": "ben"}, {"remove": "ben"}])
 
+    def test_on_a_phone_go_away_break_the_glass_and_review_it(self) -> None:
+        ana, ben = self.window("ana", width=320), self.window("ben", width=320)
+        ana.get_by_role("link", name="Away").click()
+        ana.get_by_label("The day that you are back").fill(str(date.today() + timedelta(days=7)))
+        button(ana, "Save").click()
+        expect(ana.get_by_text("You are away until")).to_be_visible()
+        button(ana, "I’m back").click()
+        expect(ana.get_by_text("You are away until")).to_be_hidden()
+
+        self.world.open("failover", "Fail over to Dublin", {})
+        ben.get_by_role("link", name="Fail over to Dublin").click()
+        button(ben, "More time").click()
+        expect(ben.locator("#timeline")).to_contain_text("more time")
+        ben.get_by_text("In an emergency").click()
+        ben.get_by_label("What is the emergency?").fill("Frankfurt is down")
+        self.assertEqual(ben.evaluate("document.documentElement.scrollWidth"), 320)
+        button(ben, "Break glass").click()
+        expect(ben.get_by_role("heading", name="Succeeded")).to_be_visible()
+        expect(button(ben, "Mark as reviewed")).to_have_count(0)
+
+        ana.get_by_role("link", name="Admin").click()
+        expect(ana.get_by_role("heading", name="Needs someone")).to_be_visible()
+        self.assertEqual(ana.evaluate("document.documentElement.scrollWidth"), 320)
+        ana.locator(".alerts a").click()
+        button(ana, "Mark as reviewed").click()
+        expect(ben.get_by_text("Reviewed by ana")).to_be_visible()
+        self.assertEqual(self.world.payments.received, [{}])
+
     def test_every_page_fits_a_phone_and_follows_dark_mode(self) -> None:
         self.world.ask(f"Refund ord_42 <b>{'w' * 200}</b>", note="w" * 500)
         ana = self.window("ana", width=320, scheme="dark")
 
-        for link in ["Admin", "Request", "History", "Queue", "Refund ord_42 <b>"]:
+        for link in ["Admin", "Away", "Request", "History", "Queue", "Refund ord_42 <b>"]:
             with ana.expect_navigation():
                 ana.get_by_role("link", name=link).click()
             self.assertEqual(ana.evaluate("document.documentElement.scrollWidth"), 320, link)

@@ -82,8 +82,9 @@ class World:
         return self.run("ui", token=self.run("token", "create", "--person", person))
 
     def ask(self, title: str = "Refund ord_42", **inputs: object) -> None:
-        sent = json.dumps({"order": "ord_42", "amount": 120} | inputs)
+        self.open("refund", title, {"order": "ord_42", "amount": 120} | inputs)
+
+    def open(self, kind: str, title: str, inputs: dict[str, object]) -> None:
         token = self.run("token", "create", "--agent", "support-bot")
-        self.run(
-            "ask", "refund", "--title", title, "--context", "Charged twice", "--input", sent, token=token
-        )
+        sent = json.dumps(inputs)
+        self.run("ask", kind, "--title", title, "--context", "Charged twice", "--input", sent, token=token)

@@ -218,7 +218,7 @@ impl Change {
         undo.stage = UndoStage::Failing { failures: earlier + 1, error };
         let pause = (FIRST_PAUSE * (1 << earlier.min(10))).min(LONGEST_PAUSE);
         undo.next_at = Some(duration::after(self.now, pause));
-        self.tell.extend(tells.then(|| Tell::Undo(UndoNews::Failing)));
+        self.tell.extend(tells.then_some(Tell::Undo(UndoNews::Failing)));
     }
 
     fn undone(&mut self, by: Option<Actor>, event: Event) {
