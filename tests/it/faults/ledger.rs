@@ -12,6 +12,9 @@ use crate::support::*;
 
 static ORDER: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"ord_n\d+").unwrap());
 
+/// Heads the one message that lists gates in place of their cards.
+const LIST_HEADING: &str = "Settled before a card could be posted";
+
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Verdict {
     Approve,
@@ -38,6 +41,8 @@ pub struct Tally {
     pub states: BTreeMap<String, usize>,
     /// Outcomes that a `confirm` found.
     pub read_back: usize,
+    /// Gates that were settled while their cards were held up, and so have a line in a list instead.
+    pub listed: usize,
     /// Cards whose posting was never recorded, so that they were posted again.
     pub second_cards: usize,
     /// Replies that say again what an earlier one in their thread said.
@@ -70,7 +75,7 @@ impl Ledger {
         let (read, cards) = &mut *lock(&self.cards);
         for message in world.slack.messages().split_off(*read) {
             *read += 1;
-            if message.thread_ts().is_none() && message.channel() == APPROVALS {
+            if message.thread_ts().is_none() && message.channel() == APPROVALS && !is_a_list(&message) {
                 let order = ORDER.find(&message.text()).expect("a card names its order").as_str().to_owned();
                 cards.entry(order).or_default().push(message);
             }
@@ -91,7 +96,10 @@ impl Ledger {
                 }
                 tokio::time::sleep(Duration::from_millis(200)).await;
             };
-            tally.second_cards += self.cards(world, order).len() - 1;
+            match self.cards(world, order).len() {
+                0 => tally.listed += 1,
+                cards => tally.second_cards += cards - 1,
+            }
             tally.read_back += usize::from(gate["outcome"]["read_back"] == true);
             *tally.states.entry(gate.state().to_owned()).or_default() += 1;
             states.insert(order, gate.state().to_owned());
@@ -146,6 +154,13 @@ impl Ledger {
         };
         let timeline = auditor.get(&format!("/v1/gates/{}/events", entry.gate)).await.ok();
         let known = timeline["events"].as_array().unwrap().iter().filter(|event| event["type"] == "posted");
+        let is_listed = known.clone().any(|event| event["note"].as_str().unwrap().starts_with("In a list"));
+        if is_listed && self.cards(world, order).is_empty() {
+            let line = format!("{} · {headline}", entry.gate);
+            let has_it = |list: &Message| is_a_list(list) && list.text().contains(&line);
+            let is_shown = world.slack.messages().iter().any(has_it);
+            return is_shown.then_some(gate).ok_or_else(|| format!("no list has {line}"));
+        }
         let (current, behind): (Vec<_>, Vec<_>) = (self.cards(world, order).into_iter())
             .partition(|card| card.buttons().is_empty() && card.text().contains(headline));
         if current.len() < known.count().max(1) {
@@ -164,6 +179,10 @@ impl Ledger {
         }
         Ok(gate)
     }
+}
+
+fn is_a_list(message: &Message) -> bool {
+    message.text().contains(LIST_HEADING)
 }
 
 async fn count_gates(auditor: &Caller) -> usize {
