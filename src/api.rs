@@ -9,6 +9,7 @@ mod gates;
 mod kinds;
 mod problem;
 mod subscriptions;
+mod tools;
 
 use std::sync::Arc;
 
@@ -56,6 +57,9 @@ pub fn routes(service: Service) -> Router {
         .routes(routes!(attention::alerts))
         .routes(routes!(kinds::list))
         .routes(routes!(kinds::set_ttl, kinds::reset_ttl))
+        .routes(routes!(tools::list))
+        .routes(routes!(tools::call))
+        .routes(routes!(tools::collect))
         .routes(routes!(subscriptions::subscribe, subscriptions::list))
         .routes(routes!(subscriptions::unsubscribe))
         .routes(routes!(subscriptions::stream))

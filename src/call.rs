@@ -1,4 +1,4 @@
-//! Makes one `http` or `command` [`Call`], and says what came back or how far it got.
+//! Makes one `http` or `command` [`Call`], or calls an MCP server's tool, and says what came back or how far it got.
 //!
 //! What an answer means, and whether the call may be made again, is for whoever makes it to say. An effect
 //! makes its call once, with a permit, and a lookup as often as it likes.
@@ -6,6 +6,7 @@
 mod command;
 mod failure;
 mod http;
+mod mcp;
 mod revealed;
 
 use std::path::Path;
@@ -16,6 +17,7 @@ use tokio::time::Instant;
 
 pub use self::failure::{Captured, Failure};
 pub use self::http::Clients;
+pub use self::mcp::{Catalogue, Freshness, Listed, ToolAnswer, ToolServers};
 pub use self::revealed::Revealed;
 use crate::gate::action::Call;
 use crate::policy::Answer;

@@ -34,8 +34,8 @@ use crate::wire::{
     AdminEventPage, AdminEventQuery, AlertList, AnswerRequest, ApproveRequest, Away, AwayRequest,
     BreakGlassRequest, ClaimRequest, Claimed, ExportPage, ExtendRequest, GatePage, GateView, Identity,
     KindList, KindView, ListQuery, OpenRequest, RejectRequest, ReportRequest, ResolveRequest, ReviewRequest,
-    SignInLink, SubscribeRequest, SubscriptionList, SubscriptionView, Timeline, TtlRequest, UndoRequest,
-    WithdrawRequest,
+    SignInLink, SubscribeRequest, SubscriptionList, SubscriptionView, Timeline, ToolCallRequest, ToolList,
+    ToolReply, TtlRequest, UndoRequest, WithdrawRequest,
 };
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
@@ -43,6 +43,8 @@ const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
 const BRIEFLY: Duration = Duration::from_secs(3);
 /// For a report, whose failure loses an outcome.
 const DOGGEDLY: Duration = Duration::from_secs(60);
+/// Only a last resort: the server keeps to the `timeout` of the tool's kind.
+const TOOL_TIMEOUT: Duration = Duration::from_hours(24);
 const LARGEST_PAGE: usize = 200;
 
 pub type Result<T> = std::result::Result<T, Error>;
@@ -163,6 +165,20 @@ impl Client {
             None => self.request(Method::DELETE, &path),
         };
         self.send(request.timeout(CALL_TIMEOUT)).await.map(drop)
+    }
+
+    pub async fn tools(&self, kind: &str) -> Result<ToolList> {
+        self.read(self.send(self.get(&["kinds", kind, "tools"]).timeout(TOOL_TIMEOUT)).await?).await
+    }
+
+    /// Never repeated, since a passed tool would run again.
+    pub async fn call_tool(&self, kind: &str, call: &ToolCallRequest) -> Result<ToolReply> {
+        self.read(self.send(self.post(&["kinds", kind, "tool-calls"], call).timeout(TOOL_TIMEOUT)).await?)
+            .await
+    }
+
+    pub async fn collect(&self, id: &GateId) -> Result<ToolReply> {
+        self.persist(self.act(id, "collect", &serde_json::Map::new())).await
     }
 
     /// Opens a gate under `key`, or under a fresh key, so that a lost reply never makes two.

@@ -21,6 +21,7 @@ mod rate;
 mod rosters;
 mod rules;
 mod secrets;
+mod tools;
 mod undo;
 mod wording;
 

@@ -56,7 +56,11 @@ enum Command {
     #[command(flatten)]
     Client(Box<cli::Command>),
     /// Serve the Model Context Protocol on standard input and output
-    Mcp,
+    Mcp {
+        /// Serve the tools of this kind's MCP server, with its gates in front, in place of signoff's own
+        #[arg(long)]
+        kind: Option<String>,
+    },
     /// Put a gate in front of a coding agent's tool calls
     Hook(hook::Args),
     /// Print the script that completes these commands in a shell
@@ -120,7 +124,7 @@ impl Command {
                 print(script)?;
             }
             Self::Client(command) => return Ok(command.run().await),
-            Self::Mcp => return Ok(mcp::run().await),
+            Self::Mcp { kind } => return Ok(mcp::run(kind).await),
             Self::Hook(args) => return Ok(args.run().await),
         }
         Ok(ExitCode::SUCCESS)

@@ -1,4 +1,5 @@
-//! The MCP server: `signoff mcp` on standard input and output, and `/mcp` over HTTP.
+//! The MCP server: `signoff mcp` on standard input and output, and `/mcp` over HTTP. Given a kind, each serves the
+//! tools of that kind's own MCP server instead of signoff's.
 //!
 //! Both are clients of the HTTP API, with the agent's own token, so a model can do nothing here
 //! that the token could not do there. Nothing is kept between calls: the tools are worked out
@@ -8,8 +9,10 @@ mod advice;
 mod arguments;
 mod bulk;
 mod calls;
+mod cancellations;
 mod http;
 mod message;
+mod proxy;
 mod signatures;
 mod stdio;
 mod tools;
@@ -19,12 +22,14 @@ use std::process::ExitCode;
 
 use rmcp::model::{
     CacheScope, CallToolRequestParams, CallToolResponse, CallToolResult, Implementation, ListToolsResult,
-    PaginatedRequestParams, ServerCapabilities, ServerConfig,
+    PaginatedRequestParams, ServerCapabilities, ServerConfig, Tool,
 };
 use rmcp::service::RequestContext;
 use rmcp::{ErrorData, RoleServer, ServerHandler, ServiceExt};
 
 pub use self::http::router;
+use self::message::Toolset;
+use self::proxy::{Access, Proxy};
 use crate::client::Client;
 use crate::gate::visible;
 
@@ -35,22 +40,66 @@ const INSTRUCTIONS: &str = "signoff gets people's approval for actions, and thei
     Carry on with other work, never ask twice for the same thing, and call wait_for_gate when you need the \
     result. Each result has a `note` that says what to do next. You cannot approve an action yourself.";
 
-pub async fn run() -> ExitCode {
-    let Err(error) = serve_stdio().await else { return ExitCode::SUCCESS };
+pub async fn run(kind: Option<String>) -> ExitCode {
+    let Err(error) = serve_stdio(kind).await else { return ExitCode::SUCCESS };
     writeln!(io::stderr(), "signoff: {}", visible(&format!("{error:#}"))).ok();
     ExitCode::FAILURE
 }
 
-async fn serve_stdio() -> anyhow::Result<()> {
+async fn serve_stdio(kind: Option<String>) -> anyhow::Result<()> {
     let client = Client::from_env(USER_AGENT)?;
+    let checked = async {
+        client.agent().await?;
+        let Some(kind) = &kind else { return Ok(()) };
+        client.kind(kind).await.map(drop)
+    };
     // A server that is down now may be up by the first call, and every call checks the token again.
-    if let Err(error) = client.agent().await
+    if let Err(error) = checked.await
         && !error.may_pass()
     {
         return Err(error.into());
     }
-    Handler { own_client: Some(client) }.serve(stdio::Stdio::open()).await?.waiting().await?;
+    match kind {
+        None => {
+            Handler { own_client: Some(client) }
+                .serve(stdio::Stdio::open(Toolset::Own))
+                .await?
+                .waiting()
+                .await?
+        }
+        Some(kind) => {
+            let proxy = Proxy { own_access: Some(Access { client, kind }) };
+            proxy.serve(stdio::Stdio::open(Toolset::OfAKind)).await?.waiting().await?
+        }
+    };
     Ok(())
+}
+
+/// What the HTTP layers have attached to the request.
+fn brought<T: Send + Sync + 'static>(context: &RequestContext<RoleServer>) -> Option<&T> {
+    context.extensions.get::<::http::request::Parts>()?.extensions.get()
+}
+
+fn own_or_brought<'a, T: Send + Sync + 'static>(
+    own: Option<&'a T>,
+    context: &'a RequestContext<RoleServer>,
+) -> Result<&'a T, ErrorData> {
+    own.or_else(|| brought(context)).ok_or_else(|| ErrorData::invalid_request("No token.", None))
+}
+
+fn server_info(instructions: &str) -> ServerConfig {
+    ServerConfig::new(ServerCapabilities::builder().enable_tools().build())
+        .with_server_info(Implementation::new("signoff", env!("CARGO_PKG_VERSION")))
+        .with_instructions(instructions)
+}
+
+/// The list differs from token to token, so no shared cache may keep it.
+fn private_list(tools: Vec<Tool>) -> ListToolsResult {
+    ListToolsResult::with_all_items(tools).with_ttl_ms(60_000).with_cache_scope(CacheScope::Private)
+}
+
+fn cancelled() -> ErrorData {
+    ErrorData::internal_error("The call was cancelled. No gate was withdrawn.", None)
 }
 
 struct Handler {
@@ -58,18 +107,9 @@ struct Handler {
     own_client: Option<Client>,
 }
 
-impl Handler {
-    fn client<'a>(&'a self, context: &'a RequestContext<RoleServer>) -> Result<&'a Client, ErrorData> {
-        let brought = || context.extensions.get::<::http::request::Parts>()?.extensions.get();
-        self.own_client.as_ref().or_else(brought).ok_or_else(|| ErrorData::invalid_request("No token.", None))
-    }
-}
-
 impl ServerHandler for Handler {
     fn get_info(&self) -> ServerConfig {
-        ServerConfig::new(ServerCapabilities::builder().enable_tools().build())
-            .with_server_info(Implementation::new("signoff", env!("CARGO_PKG_VERSION")))
-            .with_instructions(INSTRUCTIONS)
+        server_info(INSTRUCTIONS)
     }
 
     async fn list_tools(
@@ -77,12 +117,10 @@ impl ServerHandler for Handler {
         _: Option<PaginatedRequestParams>,
         context: RequestContext<RoleServer>,
     ) -> Result<ListToolsResult, ErrorData> {
-        let client = self.client(&context)?;
+        let client = own_or_brought(self.own_client.as_ref(), &context)?;
         let (agent, kinds) = tokio::try_join!(client.agent(), client.kinds())
             .map_err(|error| ErrorData::internal_error(error.to_string(), None))?;
-        let tools = ListToolsResult::with_all_items(tools::all(&agent, &kinds));
-        // The list differs from token to token, so no shared cache may keep it.
-        Ok(tools.with_ttl_ms(60_000).with_cache_scope(CacheScope::Private))
+        Ok(private_list(tools::all(&agent, &kinds)))
     }
 
     async fn call_tool(
@@ -90,7 +128,11 @@ impl ServerHandler for Handler {
         request: CallToolRequestParams,
         context: RequestContext<RoleServer>,
     ) -> Result<CallToolResponse, ErrorData> {
-        let call = calls::call(self.client(&context)?, &request.name, request.arguments.unwrap_or_default());
+        let call = calls::call(
+            own_or_brought(self.own_client.as_ref(), &context)?,
+            &request.name,
+            request.arguments.unwrap_or_default(),
+        );
         match context.ct.run_until_cancelled(call).await {
             Some(Ok(result)) => Ok(CallToolResult::structured(result).into()),
             Some(Err(error)) if error.is::<calls::NoSuchTool>() => {
@@ -98,7 +140,7 @@ impl ServerHandler for Handler {
             }
             // As a result, not a protocol error, so that the model reads it and can correct itself.
             Some(Err(error)) => Ok(CallToolResult::structured_error(advice::on_error(&error)).into()),
-            None => Err(ErrorData::internal_error("The call was cancelled. No gate was withdrawn.", None)),
+            None => Err(cancelled()),
         }
     }
 }

@@ -10,11 +10,12 @@ mod email;
 mod errand;
 mod message;
 mod report;
+mod tool;
 
 pub use self::errand::Miss;
 use self::report::Finding;
 pub use self::report::Report;
-use crate::call::{Attempt, Clients, Revealed};
+use crate::call::{Attempt, Clients, Revealed, ToolServers};
 use crate::config::Config;
 use crate::gate::action::Action;
 use crate::outbound::SetupError;
@@ -26,11 +27,16 @@ use crate::store::Permit;
 pub struct Sender {
     http: Clients,
     slack: Option<(SlackClient, Directory)>,
+    tool_servers: ToolServers,
 }
 
 impl Sender {
-    pub fn new(slack: Option<SlackClient>) -> Result<Self, SetupError> {
-        Ok(Self { http: Clients::new()?, slack: slack.map(|api| (api.clone(), Directory::new(api))) })
+    pub fn new(slack: Option<SlackClient>, tool_servers: ToolServers) -> Result<Self, SetupError> {
+        Ok(Self {
+            http: Clients::new()?,
+            slack: slack.map(|api| (api.clone(), Directory::new(api))),
+            tool_servers,
+        })
     }
 
     /// Makes the one attempt, and returns by the permit's deadline.
@@ -50,6 +56,9 @@ impl Sender {
             }
             Action::SlackMessage(action) => message::post(self.slack.as_ref(), action, attempt).await,
             Action::Email(action) => email::send(action, gate.as_str(), attempt).await,
+            Action::Tool(action) => {
+                Box::pin(tool::call(&self.tool_servers, kind, action, &config.secrets, deadline)).await
+            }
         };
         finding.scrubbed(secrets)
     }

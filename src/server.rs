@@ -74,7 +74,7 @@ impl Server {
             // Before a socket is opened, or another node could take it for a stranger's.
             service.node.report(started_at, Some(started_at)).await?;
         }
-        let sender = Sender::new(api.clone())?;
+        let sender = Sender::new(api.clone(), service.tool_servers.clone())?;
         let mut server = Self {
             config_path: options.config,
             last_reload_failed: Arc::default(),
@@ -231,6 +231,7 @@ impl Server {
         if let Some(slack) = &self.slack {
             tokio::time::timeout(LAST_REQUESTS, slack.idle()).await.ok();
         }
+        self.service.tool_servers.keep_only(|_| false);
         self.stop_couriers.cancel();
         let couriers = join(&mut self.couriers).await;
         self.service.node.close().await;

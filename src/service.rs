@@ -33,6 +33,7 @@ mod requests;
 mod sessions;
 mod staffing;
 mod subscriptions;
+mod tools;
 mod turns;
 mod upkeep;
 mod veto;
@@ -52,6 +53,7 @@ pub use self::oversight::{Record, Tally};
 pub use self::queue::Queue;
 pub use self::requests::Form;
 pub use self::staffing::Staff;
+pub use self::tools::Called;
 pub use crate::store::{
     Backlog, Bulletin, Carrier, Clock, DECISION_BANDS, FailedDelivery, Lease, Presence, Purpose, Setback,
     Task, Token, back_up, is_postgres_url, move_to_postgres,

@@ -7,11 +7,13 @@ mod export;
 mod gate;
 mod reply;
 mod request;
+mod tools;
 
 pub use self::export::*;
 pub use self::gate::*;
 pub use self::reply::*;
 pub use self::request::*;
+pub use self::tools::*;
 
 /// How the command line names itself. The surface on a gate's timeline is taken from it.
 pub const CLI_USER_AGENT: &str = concat!("signoff-cli/", env!("CARGO_PKG_VERSION"));

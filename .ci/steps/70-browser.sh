@@ -5,4 +5,4 @@ need_debian chromium
 need_python
 
 need_binary
-PYTHONDONTWRITEBYTECODE=1 python -m unittest discover --verbose --start-directory tests/browser
+PYTHONDONTWRITEBYTECODE=1 PYTHONPATH=tests python -m unittest discover --verbose --start-directory tests/browser

@@ -27,10 +27,7 @@ pub async fn run(call: &CommandCall, attempt: &Attempt<'_>, keep: Keep) -> Resul
     let input = call.stdin.as_ref().map(|text| attempt.secrets.fill(text)).transpose()?.unwrap_or_default();
     let command = prepare(call, attempt)?;
     attempt.check_time()?;
-    let (mut child, mut pipes) = spawn(command, keep).map_err(|why| {
-        let fix = "Check that the program and cwd exist and that the server's user may use them";
-        Failure::unsent("Cannot start the command", format!("{fix}: {why}."))
-    })?;
+    let (mut child, mut pipes) = spawn(command, keep).map_err(cannot_start)?;
     let group = Group::led_by(&child);
 
     let stdin = child.stdin.take();
@@ -69,7 +66,12 @@ pub async fn run(call: &CommandCall, attempt: &Attempt<'_>, keep: Keep) -> Resul
     Err(Failure { output: output.followed_by(errors), ..failure })
 }
 
-fn prepare(call: &CommandCall, attempt: &Attempt<'_>) -> Result<Command, Failure> {
+pub(super) fn cannot_start(why: io::Error) -> Failure {
+    let fix = "Check that the program and cwd exist and that the server's user may use them";
+    Failure::unsent("Cannot start the command", format!("{fix}: {why}."))
+}
+
+pub(super) fn prepare(call: &CommandCall, attempt: &Attempt<'_>) -> Result<Command, Failure> {
     let mut argv = call.argv.iter().map(|word| attempt.secrets.fill(word));
     let program = argv.next().transpose()?.unwrap_or_default();
     let has_own_path = call.env.iter().any(|(name, _)| name == "PATH");
@@ -127,10 +129,10 @@ impl Pipe {
 }
 
 /// Kills a process group when dropped, so also when the attempt is cancelled or panics.
-struct Group(Option<Pid>);
+pub(super) struct Group(Option<Pid>);
 
 impl Group {
-    fn led_by(child: &Child) -> Self {
+    pub(super) fn led_by(child: &Child) -> Self {
         Self(child.id().and_then(|id| Pid::from_raw(id.try_into().ok()?)))
     }
 }

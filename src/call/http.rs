@@ -42,6 +42,13 @@ impl Clients {
         Ok(Self { usual: builder()?.build()?, private: Arc::default() })
     }
 
+    pub(super) async fn for_call(&self, call: &HttpCall) -> Result<Client, Failure> {
+        match &call.ca_file {
+            Some(path) => self.trusting(read_ca_file(path).await?),
+            None => Ok(self.usual.clone()),
+        }
+    }
+
     fn trusting(&self, pem: Vec<u8>) -> Result<Client, Failure> {
         let mut private = self.private.lock();
         if let Some(client) = private.get(&pem) {
@@ -76,10 +83,7 @@ pub async fn send(
     attempt: &Attempt<'_>,
     limit: usize,
 ) -> Result<Response, Failure> {
-    let client = match &call.ca_file {
-        Some(path) => clients.trusting(read_ca_file(path).await?)?,
-        None => clients.usual.clone(),
-    };
+    let client = clients.for_call(call).await?;
     let request = build(&client, call, attempt)?;
 
     attempt.check_time()?;
@@ -99,10 +103,7 @@ fn build(client: &Client, call: &HttpCall, attempt: &Attempt<'_>) -> Result<Requ
         request = request.basic_auth(fill(&auth.username)?, auth.password.as_ref().map(fill).transpose()?);
     }
     for (name, value) in &call.headers {
-        let value = HeaderValue::from_bytes(fill(value)?.as_bytes()).map_err(|_| {
-            Failure::unsent(UNBUILT, format!("The secret in the {name} header holds a control character."))
-        })?;
-        request = request.header(name, value);
+        request = request.header(name, header_value(name, &fill(value)?)?);
     }
     Ok(match &call.body {
         Some(HttpBody::Text(text)) => request.body(fill(text)?),
@@ -118,6 +119,12 @@ fn build(client: &Client, call: &HttpCall, attempt: &Attempt<'_>) -> Result<Requ
             request.header(reqwest::header::CONTENT_LENGTH, 0)
         }
         None => request,
+    })
+}
+
+pub(super) fn header_value(name: &str, filled: &str) -> Result<HeaderValue, Failure> {
+    HeaderValue::from_bytes(filled.as_bytes()).map_err(|_| {
+        Failure::unsent(UNBUILT, format!("The secret in the {name} header holds a control character."))
     })
 }
 

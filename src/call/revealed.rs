@@ -50,22 +50,26 @@ impl Revealed {
 
     /// `text` with each secret's name in place of every trace of it.
     pub fn scrub(&self, text: &str) -> String {
-        let folded = text.to_ascii_lowercase();
-        let mut found: Vec<(Range<usize>, &str)> = Vec::new();
-        for (name, trace) in self.traces() {
-            found.extend(folded.match_indices(&trace).map(|(at, _)| (at..at + trace.len(), name)));
-        }
-        found.sort_by_key(|(range, _)| range.start);
+        scrub(text, &self.traces().collect::<Vec<_>>())
+    }
 
-        let (mut scrubbed, mut done) = (String::new(), 0);
-        for (range, name) in found {
-            // A trace that overlaps the last one has nothing before it, and only lengthens the gap.
-            if let Some(before) = text.get(done..range.start) {
-                scrubbed.push_str(&format!("{before}[secret {name}]"));
-            }
-            done = done.max(range.end);
+    /// The same for every key, string and number.
+    pub fn scrub_json(&self, json: &Json) -> serde_json::Result<Json> {
+        let traces: Vec<_> = self.traces().collect();
+        let token = |token: &str| {
+            let text = serde_json::from_str::<String>(token).unwrap_or_else(|_| token.to_owned());
+            let is_data = token.starts_with(|c: char| c == '"' || c == '-' || c.is_ascii_digit());
+            let scrubbed = is_data.then(|| scrub(&text, &traces)).filter(|scrubbed| *scrubbed != text);
+            scrubbed.map_or_else(|| token.to_owned(), |scrubbed| Json::from(scrubbed).to_string())
+        };
+        match traces.is_empty() {
+            true => Ok(json.clone()),
+            false => serde_json::from_str(&json.tokens().map(token).collect::<String>()),
         }
-        scrubbed + text.get(done..).unwrap_or_default()
+    }
+
+    pub fn is_same_as(&self, other: &Self) -> bool {
+        self.0.values().map(ExposeSecret::expose_secret).eq(other.0.values().map(ExposeSecret::expose_secret))
     }
 
     /// What a formula makes of an answer, unless that repeats a secret. The error follows the value's name.
@@ -115,6 +119,25 @@ impl Revealed {
             traces.filter(|trace| !trace.is_empty()).map(|trace| (name.as_str(), trace.to_ascii_lowercase()))
         })
     }
+}
+
+fn scrub(text: &str, traces: &[(&str, String)]) -> String {
+    let folded = text.to_ascii_lowercase();
+    let mut found: Vec<(Range<usize>, &str)> = Vec::new();
+    for (name, trace) in traces {
+        found.extend(folded.match_indices(trace).map(|(at, _)| (at..at + trace.len(), *name)));
+    }
+    found.sort_by_key(|(range, _)| range.start);
+
+    let (mut scrubbed, mut done) = (String::new(), 0);
+    for (range, name) in found {
+        // A trace that overlaps the last one has nothing before it, and only lengthens the gap.
+        if let Some(before) = text.get(done..range.start) {
+            scrubbed.push_str(&format!("{before}[secret {name}]"));
+        }
+        done = done.max(range.end);
+    }
+    scrubbed + text.get(done..).unwrap_or_default()
 }
 
 /// Of a secret that is a URL, the parts that a target sees on their own.

@@ -79,13 +79,15 @@ impl Client {
 
     /// The request has a task of its own, as it would if it came over a connection.
     async fn hand_over(&self, request: RequestBuilder, api: Router) -> Result<Response> {
-        let request = request.build().and_then(http::Request::try_from).map_err(|why| self.failure(why))?;
+        let request = request.build().map_err(|why| self.failure(why))?;
+        let limit = request.timeout().copied().unwrap_or(CALL_TIMEOUT);
+        let request = http::Request::try_from(request).map_err(|why| self.failure(why))?;
         let answering = AbortOnDropHandle::new(tokio::spawn(api.oneshot(request)));
-        let Ok(Ok(Ok(response))) = timeout(CALL_TIMEOUT, answering).await else { return Err(self.silence()) };
+        let Ok(Ok(Ok(response))) = timeout(limit, answering).await else { return Err(self.silence()) };
         Ok(response.map(|body| Body::wrap_stream(body.into_data_stream())).into())
     }
 
-    async fn read<T: DeserializeOwned>(&self, response: Response) -> Result<T> {
+    pub(super) async fn read<T: DeserializeOwned>(&self, response: Response) -> Result<T> {
         let status = response.status();
         let body = response.bytes().await.map_err(|why| self.failure(why))?;
         serde_json::from_slice(&body).map_err(|_| Error::Unexpected { server: self.server(), status })

@@ -57,6 +57,7 @@ impl Source<'_> {
             }
             Effect::Email(email) => self.resolve(&mut email.ca_file),
             Effect::SlackMessage(_) => {}
+            Effect::Tool(tools) => self.place(&mut tools.server),
         }
         Ok(effect)
     }

@@ -10,8 +10,8 @@ use super::channel::destination;
 use super::document::{Fault, Key};
 use super::file::{self, File, Length};
 use super::people::People;
-use super::{check_name, confirm, defined, hours, inputs, lookups, notifiers, undo, wording};
-use crate::gate::action::{Effect, Scope};
+use super::{check_name, confirm, defined, hours, inputs, lookups, notifiers, tools, undo, wording};
+use crate::gate::action::{Effect, EffectType, Scope};
 use crate::gate::{EscalationStep, Hours, Inputs, Kind, Performer, repeat};
 use crate::policy::Formula;
 
@@ -87,6 +87,9 @@ impl Builder<'_> {
         // With an effect and no inputs table there is nothing for a requester to supply.
         let specs = written.inputs.clone().or_else(|| written.effect.as_ref().map(|_| IndexMap::new()));
         kind.inputs = specs.map_or(Inputs::Any, Inputs::Typed);
+        if written.effect.as_ref().is_some_and(|effect| matches!(effect.r#type, EffectType::Mcp)) {
+            tools::prepare(&mut kind, written, &self.file.defaults, &key)?;
+        }
         let mut formulas = Formulas::default();
         kind.lookups = lookups::build(
             &written.lookups,

@@ -15,6 +15,7 @@ mod message;
 mod relay;
 mod template;
 mod text;
+mod tool;
 mod tree;
 mod values;
 
@@ -29,6 +30,7 @@ pub use self::message::{MessageAction, MessageEffect};
 pub use self::relay::{Encryption, Relay};
 pub use self::template::{BadKey, Slot, Template};
 pub use self::text::{Escape, Part, Text};
+pub use self::tool::{ToolAction, ToolEffect, Treatment};
 pub use self::values::{Name, Place, Scope, Values};
 use super::{Audience, InputError};
 
@@ -39,6 +41,7 @@ pub enum Effect {
     Call(CallTemplate),
     SlackMessage(MessageEffect),
     Email(Box<EmailEffect>),
+    Tool(ToolEffect),
 }
 
 #[derive(Clone, Debug)]
@@ -46,6 +49,7 @@ pub enum Action {
     Call(Call),
     SlackMessage(MessageAction),
     Email(EmailAction),
+    Tool(ToolAction),
 }
 
 /// The `type` in an effect's table.
@@ -56,6 +60,7 @@ pub enum EffectType {
     SlackMessage,
     Email,
     Command,
+    Mcp,
 }
 
 impl Effect {
@@ -67,6 +72,7 @@ impl Effect {
             EffectType::Command => Self::Call(CallTemplate::read(CallType::Command, rest)?),
             EffectType::SlackMessage => Self::SlackMessage(Deserialize::deserialize(rest)?),
             EffectType::Email => Self::Email(Deserialize::deserialize(rest)?),
+            EffectType::Mcp => Self::Tool(Deserialize::deserialize(rest)?),
         })
     }
 
@@ -76,12 +82,14 @@ impl Effect {
             Self::Call(call) => call.check(scope),
             Self::SlackMessage(effect) => placeholders().and_then(|()| effect.check(scope)),
             Self::Email(effect) => placeholders().and_then(|()| effect.check()),
+            Self::Tool(effect) => effect.check(scope),
         }
     }
 
     /// Whether the effect puts this input into what it sends.
     pub fn sends(&self, input: &str) -> bool {
-        self.templates().iter().any(|(_, template, _)| template.inputs().any(|name| name == input))
+        matches!(self, Self::Tool(_))
+            || self.templates().iter().any(|(_, template, _)| template.inputs().any(|name| name == input))
     }
 
     pub fn names(&self) -> impl Iterator<Item = &Name> {
@@ -97,6 +105,7 @@ impl Effect {
             Self::Call(call) => Action::Call(call.build(values)?),
             Self::SlackMessage(effect) => Action::SlackMessage(effect.build(values)?),
             Self::Email(effect) => Action::Email(effect.build(values)?),
+            Self::Tool(effect) => Action::Tool(effect.build(values)?),
         })
     }
 
@@ -105,6 +114,7 @@ impl Effect {
             Self::Call(call) => call.templates(),
             Self::SlackMessage(effect) => effect.templates(),
             Self::Email(effect) => effect.templates(),
+            Self::Tool(effect) => effect.templates(),
         }
     }
 }
@@ -116,6 +126,7 @@ impl Action {
             Self::Call(call) => call.show(audience),
             Self::SlackMessage(action) => action.show(audience),
             Self::Email(action) => action.show(audience),
+            Self::Tool(action) => action.show(audience),
         }
     }
 
@@ -123,7 +134,8 @@ impl Action {
     pub fn secrets(&self) -> Vec<&str> {
         match self {
             Self::Call(call) => call.secrets(),
-            Self::SlackMessage(_) => Vec::new(),
+            // A tool's secrets are its server's, and are read when that is started.
+            Self::SlackMessage(_) | Self::Tool(_) => Vec::new(),
             Self::Email(action) => action.texts().into_iter().flat_map(Text::secrets).collect(),
         }
     }
@@ -131,7 +143,7 @@ impl Action {
     /// How long sending may take in all, reading secrets included.
     pub fn timeout(&self) -> Duration {
         let configured = match self {
-            Self::Call(call) => return call.time_allowed(),
+            Self::Call(call) | Self::Tool(ToolAction { server: call, .. }) => return call.time_allowed(),
             Self::SlackMessage(action) => action.timeout,
             Self::Email(action) => action.timeout,
         };

@@ -10,7 +10,7 @@ use sha2::{Digest, Sha256};
 
 use super::action::{
     Action, BasicAuth, Call, CommandCall, EmailAction, Escape, Form, HttpBody, HttpCall, MessageAction, Part,
-    Text,
+    Text, ToolAction,
 };
 use super::input::without_nulls;
 use super::{Attachment, Choice, Gate, Input, InputError, Kind, Performer, Question, UndoPlan};
@@ -88,8 +88,15 @@ covered! {
     Action: |action, to| match action {
         Action::Call(call) => call.serialize(to),
         Action::SlackMessage(post) => object!(to, { "slack_message" => post }),
-        Action::Email(mail) => object!(to, { "email" => mail }),
-    };
+                Action::Email(mail) => object!(to, { "email" => mail }),
+                Action::Tool(call) => object!(to, { "mcp" => call }),
+            };
+            ToolAction: |call, to| object!(to, {
+                "server" => call.server,
+                "tool" => call.name,
+                "arguments" => call.arguments,
+                "definition" => call.definition,
+            });
     Call: |call, to| match call {
         Call::Http(call) => object!(to, { "http" => call }),
         Call::Command(call) => object!(to, { "command" => call }),

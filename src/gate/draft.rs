@@ -9,8 +9,8 @@ use utoipa::ToSchema;
 
 use super::{
     Actor, Attachment, Caller, Escalation, FactSpec, Found, Gate, GateId, Input, Kind, Object, Performer,
-    Question, Refusal, Requirement, Revision, State, Waiting, context, duration, question, repeat,
-    sha256_hex,
+    Question, Refusal, Requirement, Revision, State, ToolDefinition, Waiting, context, duration, question,
+    repeat, sha256_hex,
 };
 
 pub const MOST_TITLE_CHARACTERS: usize = 300;
@@ -90,6 +90,12 @@ impl Draft<'_> {
         &self.gate
     }
 
+    /// For a kind whose effect is an MCP server, with that server's definition of the tool.
+    pub fn calling(mut self, tool: Option<ToolDefinition>) -> Self {
+        self.gate.tool = tool.map(Box::new);
+        self
+    }
+
     /// The gate at version 0. [`Command::Open`](super::Command) opens it.
     pub fn complete(self, Found { facts, errors }: Found) -> Result<Gate, Refusal> {
         let Self { mut gate, kind } = self;
@@ -162,6 +168,7 @@ pub fn draft<'a>(mut request: Request, kind: &'a Kind, now: Timestamp) -> Result
         named: Vec::new(),
         emergency: None,
         turn: None,
+        tool: None,
         once_key: None,
         repeat: None,
         requirements: vec![Requirement {

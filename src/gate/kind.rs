@@ -6,7 +6,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use super::action::{CallTemplate, Effect, Scope, Template};
+use super::action::{CallTemplate, Effect, Scope, Template, ToolEffect};
 use super::{
     Caller, Confirm, Detail, FactSpec, Hours, Inputs, Lookup, Once, Origin, Refusal, UndoSpec, Via, duration,
 };
@@ -151,6 +151,11 @@ impl Kind {
         let (confirm, undo) = (self.confirm.iter(), self.undo.iter());
         let lookups = self.lookups.iter().map(|lookup| &lookup.call);
         lookups.chain(confirm.map(|confirm| &confirm.call)).chain(undo.map(|undo| &undo.call))
+    }
+
+    pub fn tool_effect(&self) -> Option<&ToolEffect> {
+        let Some(Effect::Tool(effect)) = &self.effect else { return None };
+        Some(effect)
     }
 
     pub fn is_offered_to_people(&self) -> bool {

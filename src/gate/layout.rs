@@ -1,5 +1,6 @@
 //! How JSON, and text of several lines, are laid out for people.
 
+use std::borrow::Cow;
 use std::fmt::{self, Write};
 
 use serde::{Deserialize, Serialize};
@@ -40,12 +41,34 @@ impl Layout {
         self.write(json, Lines::Unfolded)
     }
 
+    /// An object for reading: each field starts an indented line, and text is as it was written.
+    pub(super) fn fields(self, object: &Json) -> String {
+        let field = |(name, value): (Cow<str>, Json)| {
+            let is_a_word =
+                !name.is_empty() && name.chars().all(|c| c.is_alphanumeric() || "_-.".contains(c));
+            let name = if is_a_word { name.into_owned() } else { Json::from(name).to_string() };
+            let value = match value.as_str() {
+                Some(text) if reads_as_text(&text) => text.into_owned(),
+                _ => self.outline(&value),
+            };
+            format!("\n{name}: {value}").replace('\n', &format!("\n{INDENT}"))
+        };
+        object.fields().map(field).collect()
+    }
+
     fn write(self, json: &Json, lines: Lines) -> String {
         match self {
             Self::Indented => fmt::from_fn(|out| indent(json, lines, out)).to_string(),
             Self::Compact => json.to_string(),
         }
     }
+}
+
+/// Whether a string without its quotes could not be taken for any other value.
+fn reads_as_text(text: &str) -> bool {
+    let looks_like_json =
+        text.starts_with(['"', '[', '{', '(']) || serde_json::from_str::<Json>(text).is_ok();
+    !(text.is_empty() || looks_like_json || text.trim() != text || text.contains(char::is_control))
 }
 
 /// What becomes of the line breaks in a string.

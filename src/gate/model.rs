@@ -9,7 +9,7 @@ use utoipa::ToSchema;
 
 use super::{
     Actor, Check, Checked, Emergency, Fact, Input, Kind, Named, Object, Performer, Question, Repeat,
-    Revision, State, Status, Turn, Undo, Via, Waiting, Window, duration,
+    Revision, State, Status, ToolDefinition, Turn, Undo, Via, Waiting, Window, duration,
 };
 
 /// `gate_` and a ULID, so ids sort by the time of opening.
@@ -121,6 +121,8 @@ pub struct Gate {
     pub emergency: Option<Box<Emergency>>,
     /// From the approval on, if the kind has a `concurrency`.
     pub turn: Option<Turn>,
+    /// Present if the action is a call of an MCP server's tool.
+    pub tool: Option<Box<ToolDefinition>>,
 }
 
 /// `quorum` different people out of `approvers`.

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use jiff::Timestamp;
 
 use super::action::{Action, Values};
+use super::tool::ARGUMENTS;
 use super::{
     Actor, Audience, Gate, Input, InputError, Kind, Layout, Object, Origin, Performer, UndoPlan, digest,
     edit, repeat,
@@ -47,11 +48,18 @@ impl Gate {
     pub fn values<'a>(&'a self, kind: &'a Kind, results: Option<&'a Object>) -> Values<'a> {
         let Revision { input, layout, .. } = &self.revision;
         let (facts, requester) = (&self.facts, Some(&self.requester_details));
-        Values { facts, requester, results, ..Values::new(&self.id, &kind.inputs, input, *layout) }
+        Values {
+            facts,
+            requester,
+            results,
+            tool: self.tool.as_deref(),
+            ..Values::new(&self.id, &kind.inputs, input, *layout)
+        }
     }
 
     /// Builds the first revision that a checked `input` would give this gate.
     pub(super) fn build(&self, kind: &Kind, input: Input) -> Result<Revision, InputError> {
+        self.tool.iter().try_for_each(|tool| tool.check(&input.get(ARGUMENTS).unwrap_or_default()))?;
         let layout = Layout::suiting(&input);
         let Built { action, undo, digest } = self.action_for(&input, layout, kind)?;
         let show = |audience| match &action {

@@ -8,7 +8,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use super::{Actor, Answers, GateId, InputChange, Object, OnCall, Reason, Via};
+use super::{Actor, Answers, GateId, InputChange, Json, Object, OnCall, Reason, Via};
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum State {
@@ -158,13 +158,30 @@ pub struct Outcome {
     /// Present if it was not run because these facts had changed.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub changed_facts: Vec<InputChange>,
+    /// What an MCP server's tool returned, without secrets. It may be large, so it has a route of its own.
+    #[serde(skip)]
+    pub tool_result: Option<Json>,
 }
 
 impl Outcome {
     pub fn new(state: Ending, summary: impl Into<String>, at: Timestamp) -> Self {
-        let (status, output, error, by, refused, results, read_back, changed_facts) = Default::default();
+        let (status, output, error, by, refused, results, read_back, changed_facts, tool_result) =
+            Default::default();
         let summary = summary.into();
-        Self { state, summary, status, output, error, at, by, refused, results, read_back, changed_facts }
+        Self {
+            state,
+            summary,
+            status,
+            output,
+            error,
+            at,
+            by,
+            refused,
+            results,
+            read_back,
+            changed_facts,
+            tool_result,
+        }
     }
 
     /// Whether a finding may replace it. What a read-back inferred is only as true as its conditions.

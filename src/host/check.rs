@@ -116,10 +116,18 @@ fn describe_kind(kind: &Kind, admins_ttl: Option<Duration>, config: &Config, rep
         (Some(Effect::SlackMessage(_)), _) => "the server posts a Slack message",
         (Some(Effect::Email(_)), _) => "the server sends an email",
         (Some(Effect::Call(CallTemplate::Command(_))), _) => "the server runs a command",
+        (Some(Effect::Tool(_)), _) => "the server calls the tool on its MCP server",
         (None, Performer::Requester) => "the requester claims the gate and acts",
         (None, _) => "nothing is performed: it is a question",
     };
     report.line("on a yes", on_a_yes);
+    if let Some(effect) = kind.tool_effect() {
+        for (label, patterns) in [("passes", &effect.pass), ("hides", &effect.hide)] {
+            let written: Vec<_> = patterns.iter().map(|pattern| pattern.written.as_str()).collect();
+            report.line(label, if written.is_empty() { "no tool".to_owned() } else { written.join(", ") });
+        }
+        report.line("holds a call", format!("for {}", duration::format(effect.hold)));
+    }
     match kind.undo.as_ref().map(|undo| &undo.after) {
         Some(Lasts::Fixed(length)) => report.line("undone", format!("after {}", duration::format(*length))),
         Some(Lasts::Input(name)) => report.line("undone", format!("after input.{name}")),

@@ -7,6 +7,7 @@ mod bench;
 mod clicks;
 mod live;
 mod slack;
+mod tools;
 
 use std::fmt::Display;
 use std::os::unix::fs::PermissionsExt;
@@ -112,6 +113,9 @@ async fn check_configuration(path: &Path, findings: &mut Findings) -> Option<Con
     }
     for roster in config.rosters.values() {
         check_roster(roster, &config, findings).await;
+    }
+    for (kind, effect) in config.kinds.values().filter_map(|kind| Some((kind, kind.tool_effect()?))) {
+        Box::pin(tools::check(&kind.name, effect, &config, findings)).await;
     }
     for name in config.notifiers.keys() {
         findings.note(&format!("notifier {name}"), "not tried, since that would reach someone");

@@ -20,7 +20,7 @@ use crate::cli::{InputArguments, moment};
 use crate::config::Config;
 use crate::gate::{
     self, Actor, Audience, Caller, Census, Change, Command, Fact, FactSpec, Gate, Json, Kind, Named, Refusal,
-    Request, Rulebook, State, Via, duration, spelling,
+    Request, Rulebook, State, ToolDefinition, Via, duration, spelling,
 };
 use crate::lookup::Looker;
 use crate::policy::{Finding, Rule};
@@ -113,6 +113,8 @@ impl Args {
         let draft = gate::draft(request, kind, self.at.unwrap_or_else(Timestamp::now))?;
         let given = self.fact.iter().map(|written| given_fact(written, kind)).collect::<Result<Vec<_>>>()?;
         let is_wanted = |spec: &FactSpec| given.iter().all(|fact| fact.name != spec.name);
+        // Rules never read a tool's definition, so its server need not be started.
+        let draft = draft.calling(kind.tool_effect().map(|_| ToolDefinition::of(&Json::default())));
         let looker = Arc::new(Looker::default());
         let mut found = looker.facts(draft.gate(), config, "explain", is_wanted).await;
         found.facts.extend(given);

@@ -24,13 +24,16 @@ pub fn in_a_result(input: &Json) -> Value {
 pub fn lighten(message: Json) -> Result<Json, String> {
     let as_text = |input: &Json| (input.is_object() && !fits_a_tree(input)).then(|| input.text().into());
     let message = message.replace_at(&["params", "arguments", "input"], as_text).unwrap_or(message);
+    check(message, " beside its input", "may be used only inside input")
+}
+
+/// `counted` ends the sentence about too many values, and `rule` that about a reserved key.
+pub fn check(message: Json, counted: &str, rule: &str) -> Result<Json, String> {
     if message.holds_more_values_than(MOST_OTHER_VALUES) {
-        return Err(format!(
-            "The message has more than the limit of {MOST_OTHER_VALUES} values beside its input."
-        ));
+        return Err(format!("The message has more than the limit of {MOST_OTHER_VALUES} values{counted}."));
     }
     match reserved_key_in(&message) {
-        Some(key) => Err(format!("The key {key} may be used only inside input.")),
+        Some(key) => Err(format!("The key {key} {rule}.")),
         None => Ok(message),
     }
 }

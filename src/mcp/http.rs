@@ -1,20 +1,25 @@
-//! `/mcp`: streamable HTTP without sessions. Each request is checked on its own bearer token.
+//! `/mcp` and `/mcp/KIND`: streamable HTTP without sessions. Each request is checked on its own bearer token.
 
 use std::sync::Arc;
 
 use axum::body::{Body, to_bytes};
-use axum::extract::{Request, State};
+use axum::extract::{Path, Request, State};
 use axum::http::{HeaderMap, Method, StatusCode, header};
 use axum::middleware::{self, Next};
 use axum::response::{IntoResponse, Response};
-use axum::{Json, Router};
+use axum::{Extension, Json, Router};
+use rmcp::model::{ClientJsonRpcMessage, ClientNotification};
 use rmcp::transport::streamable_http_server::session::never::NeverSessionManager;
 use rmcp::transport::{StreamableHttpServerConfig, StreamableHttpService};
 use tokio_util::sync::CancellationToken;
 use url::{Host, Url};
 
-use super::{Handler, USER_AGENT, message};
-use crate::client::{Endpoint, Error};
+use super::cancellations::Cancellations;
+use super::message::{self, Toolset};
+use super::proxy::{Access, Proxy};
+use super::{Handler, USER_AGENT};
+use crate::client::{Client, Endpoint, Error};
+use crate::gate::sha256_hex;
 use crate::wire::Problem;
 
 const MOST_BODY_BYTES: usize = 8 << 20;
@@ -28,12 +33,19 @@ pub fn router(api: Router, url: Url, stopping: CancellationToken) -> anyhow::Res
         .with_cancellation_token(stopping)
         // A proxy may give this server any name. A rebound page has no token, and a foreign origin.
         .disable_allowed_hosts();
-    let handler = || Ok(Handler { own_client: None });
-    let service = StreamableHttpService::new(handler, Arc::new(NeverSessionManager::default()), config);
+    let sessions = Arc::new(NeverSessionManager::default());
+    let own =
+        StreamableHttpService::new(|| Ok(Handler { own_client: None }), sessions.clone(), config.clone());
+    let proxy = StreamableHttpService::new(|| Ok(Proxy { own_access: None }), sessions, config);
+    let of_kinds = Router::new()
+        .route_service("/mcp/{kind}", proxy)
+        .route_layer(middleware::from_fn_with_state(Toolset::OfAKind, mend_message))
+        .route_layer(middleware::from_fn_with_state(Cancellations::new(), attach_kind));
     let guard = middleware::from_fn_with_state(Endpoint::in_process(api, url, USER_AGENT)?, admit_agents);
     Ok(Router::new()
-        .route_service("/mcp", service)
-        .route_layer(middleware::from_fn(mend_message))
+        .route_service("/mcp", own)
+        .route_layer(middleware::from_fn_with_state(Toolset::Own, mend_message))
+        .merge(of_kinds)
         .route_layer(guard)
         .route_layer(middleware::from_fn(refuse_other_sites)))
 }
@@ -56,7 +68,20 @@ fn has_own_origin(headers: &HeaderMap) -> bool {
     !is_rebindable && asked.is_some_and(|asked| asked.origin() == origin.origin())
 }
 
-async fn mend_message(request: Request, next: Next) -> Response {
+async fn attach_kind(
+    State(cancellations): State<Cancellations>,
+    Path(kind): Path<String>,
+    Extension(client): Extension<Client>,
+    mut request: Request,
+    next: Next,
+) -> Response {
+    let token = request.headers().get(header::AUTHORIZATION).map(sha256_hex).unwrap_or_default();
+    request.extensions_mut().insert(cancellations.for_client(format!("{token} {kind}")));
+    request.extensions_mut().insert(Access { client, kind });
+    next.run(request).await
+}
+
+async fn mend_message(State(toolset): State<Toolset>, request: Request, next: Next) -> Response {
     if request.method() != Method::POST {
         return next.run(request).await;
     }
@@ -66,8 +91,17 @@ async fn mend_message(request: Request, next: Next) -> Response {
         let detail = "The message is over the limit of 8 MiB.";
         return problem(StatusCode::PAYLOAD_TOO_LARGE, "too_large", detail);
     };
-    let text = match message::read(&{ body }) {
-        Ok(received) => received.text.to_string(),
+    let text = match message::read(&{ body }, toolset) {
+        Ok(received) => {
+            if let ClientJsonRpcMessage::Notification(message) = received.message
+                && let ClientNotification::CancelledNotification(cancelled) = message.notification
+                && let Some((id, cancellations)) =
+                    cancelled.params.request_id.zip(parts.extensions.get::<Cancellations>())
+            {
+                cancellations.announce(id);
+            }
+            received.text.to_string()
+        }
         Err(Some(refusal)) => return (StatusCode::BAD_REQUEST, Json(refusal)).into_response(),
         Err(None) => return StatusCode::BAD_REQUEST.into_response(),
     };

@@ -19,6 +19,14 @@ static ESCAPE: LazyLock<Regex> = LazyLock::new(|| {
         .expect("the pattern is a constant")
 });
 
+/// Whose tools the messages are for.
+#[derive(Clone, Copy)]
+pub enum Toolset {
+    Own,
+    /// Their arguments go on as they came, even one that is called `input`.
+    OfAKind,
+}
+
 pub struct Received {
     pub message: ClientJsonRpcMessage,
     /// The same, for the SDK to read for itself.
@@ -26,12 +34,12 @@ pub struct Received {
 }
 
 /// The error is what to send back, unless the message is owed no answer.
-pub fn read(received: &[u8]) -> Result<Received, Option<Box<ServerJsonRpcMessage>>> {
+pub fn read(received: &[u8], toolset: Toolset) -> Result<Received, Option<Box<ServerJsonRpcMessage>>> {
     let text = String::from_utf8_lossy(received);
     let text = with_whole_characters(text.trim_start_matches('\u{feff}'));
     let (envelope, is_whole) = Envelope::of(&text);
     let is_request = envelope.has_method && envelope.id.is_some();
-    let error = match parse(&text) {
+    let error = match parse(&text, toolset) {
         Ok(Received { message: ClientJsonRpcMessage::Notification(_), .. }) if is_request => {
             ErrorData::invalid_request("A request's id must be a string or a whole number.", None)
         }
@@ -55,11 +63,15 @@ fn with_whole_characters(text: &str) -> Cow<'_, str> {
     })
 }
 
-fn parse(text: &str) -> Result<Received, ErrorData> {
+fn parse(text: &str, toolset: Toolset) -> Result<Received, ErrorData> {
     let unreadable = |why| ErrorData::parse_error(format!("The message cannot be read: {why}."), None);
     let text: Json = serde_json::from_str(text).map_err(unreadable)?;
     let text = text.replace_at(&["params", "arguments"], as_an_object).unwrap_or(text);
-    let text = bulk::lighten(text).map_err(|why| ErrorData::invalid_request(why, None))?;
+    let text = match toolset {
+        Toolset::Own => bulk::lighten(text),
+        Toolset::OfAKind => bulk::check(text, "", "cannot be sent to a tool"),
+    };
+    let text = text.map_err(|why| ErrorData::invalid_request(why, None))?;
     let message = text.read().map_err(|_| ErrorData::invalid_request("This is not an MCP request.", None))?;
     Ok(Received { message, text })
 }

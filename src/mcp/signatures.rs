@@ -84,7 +84,7 @@ pub struct ReportOutcome {
     #[serde(alias = "gate_id")]
     pub id: String,
     pub claim_token: String,
-    #[schemars(with = "String", extend("enum" = ["succeeded", "failed", "not_run"]))]
+    #[schemars(with = "String", extend("enum" = ["succeeded", "failed", "not_run", "unknown"]))]
     pub state: Ending,
     /// What happened, in one line.
     pub summary: Option<String>,

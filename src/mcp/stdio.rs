@@ -13,7 +13,7 @@ use rmcp::transport::io::{StdioReader, StdioWriter, stdio_pipes};
 use tokio::io::{AsyncBufReadExt, AsyncReadExt, BufReader, Empty, empty};
 use tokio::task::JoinHandle;
 
-use super::message;
+use super::message::{self, Toolset};
 
 /// A longer line is cut off here, and so is not JSON.
 const MOST_LINE_BYTES: usize = 16 << 20;
@@ -21,6 +21,7 @@ const PIECE_BYTES: u64 = 64 << 10;
 
 /// The SDK drops a `receive` whenever it has something to send, so all progress is kept here.
 pub struct Stdio {
+    toolset: Toolset,
     input: BufReader<StdioReader>,
     line: Vec<u8>,
     output: AsyncRwTransport<RoleServer, Empty, StdioWriter>,
@@ -28,10 +29,10 @@ pub struct Stdio {
 }
 
 impl Stdio {
-    pub fn open() -> Self {
+    pub fn open(toolset: Toolset) -> Self {
         let (input, output) = stdio_pipes();
         let (input, output) = (BufReader::new(input), AsyncRwTransport::new(empty(), output));
-        Self { input, line: Vec::new(), output, refusing: None }
+        Self { toolset, input, line: Vec::new(), output, refusing: None }
     }
 
     async fn next_line(&mut self) -> Option<Vec<u8>> {
@@ -62,7 +63,7 @@ impl Transport<RoleServer> for Stdio {
             if line.trim_ascii().is_empty() {
                 continue;
             }
-            match message::read(&line) {
+            match message::read(&line, self.toolset) {
                 Ok(received) => return Some(received.message),
                 Err(None) => {}
                 Err(Some(refusal)) => self.refusing = Some(tokio::spawn(self.output.send(*refusal))),

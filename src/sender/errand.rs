@@ -48,8 +48,8 @@ impl Sender {
                     .then_some(())
                     .ok_or(Miss { why, may_have_arrived: state == Ending::Unknown })
             }
-            Action::SlackMessage(_) => {
-                Err(Failure::unsent("Not sent", "A Slack message is no errand.").into())
+            Action::SlackMessage(_) | Action::Tool(_) => {
+                Err(Failure::unsent("Not sent", "This is no errand.").into())
             }
         }
     }

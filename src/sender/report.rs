@@ -5,7 +5,7 @@ use std::fmt::Display;
 use jiff::Timestamp;
 
 use crate::call::{Captured, Failure, Revealed};
-use crate::gate::{Ending, Object, Outcome};
+use crate::gate::{Ending, Json, Object, Outcome};
 
 /// How much of a response is kept, in bytes.
 pub const OUTPUT_LIMIT: usize = 64 * 1024;
@@ -23,6 +23,7 @@ pub struct Finding {
     error: Option<String>,
     refused: bool,
     results: Object,
+    tool_result: Option<Json>,
 }
 
 impl Finding {
@@ -56,6 +57,7 @@ impl Finding {
             error,
             refused: false,
             results: Object::new(),
+            tool_result: None,
         }
     }
 
@@ -71,6 +73,11 @@ impl Finding {
         Self { results, ..self }
     }
 
+    /// Its server's connection has scrubbed it.
+    pub fn with_tool_result(self, tool_result: Option<Json>) -> Self {
+        Self { tool_result, ..self }
+    }
+
     pub fn scrubbed(self, secrets: &Revealed) -> Report {
         let Captured { mut bytes, is_cut } = self.output;
         let is_cut = is_cut || bytes.len() > OUTPUT_LIMIT;
@@ -82,6 +89,7 @@ impl Finding {
             status: self.status,
             refused: self.refused,
             results: self.results,
+            tool_result: self.tool_result,
             output: Some(output).filter(|output| !output.is_empty()),
             error: self.error.map(|error| secrets.scrub(&error)),
             ..Outcome::new(self.ending, self.summary, Timestamp::UNIX_EPOCH)

@@ -67,6 +67,8 @@ async fn measure(service: &Service, slack: Option<&SlackClient>, turn: &Mutex<()
     registry.register("duplicates", "Openings that were refused by a once key", counters.duplicates);
     let help = "Lookups, by what they were for and how they went";
     registry.register("lookups", help, service.looker.counts.clone());
+    let help = "Calls of an MCP server's tools that were passed without a gate";
+    registry.register("passed_calls", help, service.counters.passed_calls.clone());
     let help = "Successes that their kind's confirm did not recognise";
     registry.register("unrecognised_successes", help, counters.unrecognised);
     registry.register("gate_transitions", "Gates that have entered each state", counters.transitions);

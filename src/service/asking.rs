@@ -158,9 +158,9 @@ impl Asking<'_> {
             self.everyone_among(self.members(list)).is_none_or(|all| all.iter().any(|one| one.is(person)))
         };
         let fits = |need: &Requirement| !gate.needs_its_answerer_on(need) || may_be_on(&need.approvers);
-                let would_review_their_own = gate.emergency.is_some() && gate.involves(person);
-                !self.lookups.deactivated.contains(&person.id)
-                    && !would_review_their_own
+        let would_review_their_own = gate.emergency.is_some() && gate.involves(person);
+        !self.lookups.deactivated.contains(&person.id)
+            && !would_review_their_own
             && kind.is_none_or(|kind| gate.check_may_agree(person, kind).is_ok())
             && (gate.requirements.len() == 1 || gate.requirements.iter().all(fits))
     }

@@ -1,7 +1,7 @@
 //! Claims and outcomes, for the server and for requesters.
 
-use super::{Claims, Error, Result, random_hex};
-use crate::gate::{Caller, Claimant, Command, Control, Ending, GateId, Outcome, Refusal, Status, sha256_hex};
+use super::{Claims, Context, Error, Result, random_hex};
+use crate::gate::{Caller, Claimant, Command, Control, GateId, Outcome, Refusal, Status, sha256_hex};
 use crate::messages::StoredGate;
 use crate::sender::Report;
 use crate::store::{Committed, Permit};
@@ -66,9 +66,6 @@ impl Claims {
 
     pub async fn report(&self, caller: &Caller, id: &GateId, report: ReportRequest) -> Result<StoredGate> {
         let gate = self.requesters_own(caller, id, "report on").await?;
-        if report.state == Ending::Unknown {
-            return Err(Refusal::invalid("state", "must be succeeded, failed or not_run").into());
-        }
         let summary = report.summary.filter(|summary| !summary.trim().is_empty());
         let summary = summary.unwrap_or_else(|| format!("Reported as {}.", Status::from(report.state)));
         // A long summary is cut rather than refused, since the outcome matters more than its words.
@@ -99,8 +96,10 @@ impl Claims {
             resolved => Ok(resolved?.gate),
         }
     }
+}
 
-    async fn requesters_own(&self, caller: &Caller, id: &GateId, to: &str) -> Result<StoredGate> {
+impl Context {
+    pub(super) async fn requesters_own(&self, caller: &Caller, id: &GateId, to: &str) -> Result<StoredGate> {
         let gate = self.visible(caller, id).await?;
         match gate.requester.is(&caller.actor) {
             true => Ok(gate),

@@ -10,6 +10,7 @@ use tokio_util::sync::CancellationToken;
 
 use super::counters::Counters;
 use super::{Error, Result};
+use crate::call::ToolServers;
 use crate::config::Config;
 use crate::gate::{self, Command, Gate, GateId, Kin};
 use crate::lookup::Looker;
@@ -30,6 +31,7 @@ pub struct Context {
     pub directory: Option<Directory>,
     pub counters: Counters,
     pub looker: Arc<Looker>,
+    pub tool_servers: ToolServers,
     /// As of the last watch, or this node's last change to them.
     pub(super) absences: RwLock<Arc<[Absence]>>,
     /// Cancelled when the server begins to shut down: waits return, and nothing more is claimed.
@@ -39,13 +41,14 @@ pub struct Context {
 
 impl Context {
     pub(super) fn new(store: Store, config: Config, directory: Option<Directory>) -> Self {
-        let (counters, looker, absences, stopping, ids) = Default::default();
+        let (counters, looker, tool_servers, absences, stopping, ids) = Default::default();
         Self {
             store,
             config: RwLock::new(config.into()),
             directory,
             counters,
             looker,
+            tool_servers,
             absences,
             stopping,
             ids,

@@ -23,6 +23,8 @@ pub struct Counters {
     pub doubtful_failures: Counter,
     /// Openings that `once` refused, by kind.
     pub duplicates: Family<[(&'static str, String); 1], Counter>,
+    /// Calls of an MCP server's tools that needed no gate, by kind.
+    pub passed_calls: Family<[(&'static str, String); 1], Counter>,
     /// Times that the admins were told of a `confirm` that did not recognise a success.
     pub unrecognised: Counter,
 }
@@ -34,6 +36,7 @@ impl Default for Counters {
             time_to_decision: Family::new_with_constructor(|| Histogram::new(DECISION_SECONDS)),
             doubtful_failures: Counter::default(),
             duplicates: Family::default(),
+            passed_calls: Family::default(),
             unrecognised: Counter::default(),
         }
     }

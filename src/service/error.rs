@@ -34,6 +34,8 @@ pub enum Error {
     IdempotencyMismatch,
     #[error("{subject} could not be checked, so nothing was changed. Try again. ({0})", subject = .0.subject())]
     Unchecked(Unchecked),
+    #[error("{0}")]
+    ToolServer(String),
     /// The cause is for the log: it may describe the database.
     #[error("signoff cannot reach its database. Try again shortly.")]
     Store(store::Error),
@@ -107,6 +109,7 @@ impl Error {
             Self::UnknownPerson { .. } => "unknown_person",
             Self::IdempotencyMismatch => "idempotency_mismatch",
             Self::Unchecked(_) => "directory_unavailable",
+            Self::ToolServer(_) => "tool_server_unavailable",
             Self::Store(_) | Self::Random(_) | Self::Bug(_) => "unavailable",
             Self::SetAside(_) => "unreadable_gate",
         }
@@ -121,7 +124,9 @@ impl Error {
             Self::UnknownKind { .. } | Self::UnknownPerson { .. } | Self::IdempotencyMismatch => {
                 return StatusCode::UNPROCESSABLE_ENTITY;
             }
-            Self::Unchecked(_) | Self::Store(_) | Self::Random(_) => return StatusCode::SERVICE_UNAVAILABLE,
+            Self::Unchecked(_) | Self::ToolServer(_) | Self::Store(_) | Self::Random(_) => {
+                return StatusCode::SERVICE_UNAVAILABLE;
+            }
             Self::SetAside(_) | Self::Bug(_) => return StatusCode::INTERNAL_SERVER_ERROR,
             Self::Refused { refusal, .. } => refusal,
         };

@@ -25,6 +25,15 @@ impl Openings {
         key: Option<&str>,
     ) -> Result<(StoredGate, bool)> {
         let idempotency = key.map(|key| idempotency(key, &request)).transpose()?;
+        self.open_with(caller, request, idempotency).await
+    }
+
+    pub(super) async fn open_with(
+        &self,
+        caller: &Caller,
+        request: OpenRequest,
+        idempotency: Option<Idempotency>,
+    ) -> Result<(StoredGate, bool)> {
         let kind = request.kind.clone();
         match self.open_once(caller, request, idempotency).await? {
             Opened::New(new, replaced) => {
@@ -51,8 +60,9 @@ impl Openings {
         key: Option<Idempotency>,
     ) -> Result<Opened> {
         let config = self.config();
-        let has_lookups = config.kinds.get(&request.kind).is_some_and(|kind| !kind.lookups.is_empty());
-        if let Some(key) = key.as_ref().filter(|_| has_lookups)
+        let asks_elsewhere = |kind: &Kind| !kind.lookups.is_empty() || kind.tool_effect().is_some();
+        if let Some(key) =
+            key.as_ref().filter(|_| config.kinds.get(&request.kind).is_some_and(asks_elsewhere))
             && let Some(earlier) = self.store.opened_with_key(&caller.actor, key).await?
         {
             return Ok(earlier);
@@ -153,6 +163,8 @@ impl Openings {
         if let Some(rate) = config.rate(&caller.actor).filter(|_| !kind.lookups.is_empty()) {
             self.store.over_rate(&caller.actor, rate).await?.map_or(Ok(()), Err)?;
         }
+        let tool = Box::pin(self.definition_of_tool(draft.gate(), kind, config)).await?;
+        let draft = draft.calling(tool);
         let found = self.looker.facts(draft.gate(), config, "opening", |_| true).await;
         let mut draft = draft.complete(found)?;
         draft.named = self.named_by_facts(&draft, kind, config).await?;

@@ -48,6 +48,8 @@ impl Upkeep {
 
     /// Puts a checked configuration in force, which it is even if this fails.
     pub async fn reconfigure(&self, config: Config) -> Result<()> {
+        self.tool_servers
+            .keep_only(|kind| config.kinds.get(kind).is_some_and(|it| it.tool_effect().is_some()));
         *self.config.write() = Arc::new(config);
         self.directory.iter().for_each(Directory::forget);
         self.looker.forget_rosters();

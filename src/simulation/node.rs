@@ -66,7 +66,7 @@ impl Site {
     }
 
     pub fn start_node(&self, config: &Config) -> Node {
-        static SENDER: LazyLock<Sender> = LazyLock::new(|| Sender::new(None).unwrap());
+        static SENDER: LazyLock<Sender> = LazyLock::new(|| Sender::new(None, Default::default()).unwrap());
         let client = SlackClient::new(NOWHERE.parse().unwrap(), "xoxb-simulated".into()).unwrap();
         let (database, directory) = (self.database(), Some(Directory::new(client.clone())));
         let service = Service::connect(&database, self.clock.clone(), config.clone(), directory);

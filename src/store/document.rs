@@ -151,8 +151,10 @@ forms! {
         #[serde(default)] facts: Vec<Fact>, #[serde(default)] unchecked: Vec<String>,
         once_key: Option<String>, repeat: Option<Repeat>, check: Option<Box<Check>>,
         #[serde(default)] requester_details: Input, undo: Option<Box<Undo>>,
-        #[serde(default)] named: Vec<Named>, emergency: Option<Box<Emergency>>, turn: Option<Turn>,
-        }
+        #[serde(default)] named: Vec<Named>, emergency: Option<Box<Emergency>>,         turn: Option<Turn>,
+                tool: Option<Box<ToolDefinition>>,
+            }
+            struct ToolDefinition { hash: String, input_schema: Json }
         struct Named { fact: String, people: Vec<Actor> }
         struct Emergency { by: Actor, reason: String, at: Timestamp, review: Option<Review> }
         struct Review { by: Actor, comment: Option<String>, at: Timestamp }
@@ -228,6 +230,7 @@ forms! {
         at: Timestamp, by: Option<Actor>, #[serde(default)] refused: bool,
         #[serde(default)] results: Input, #[serde(default)] read_back: bool,
         #[serde(default)] changed_facts: Vec<InputChange>,
+                tool_result: Option<Json>,
     }
     enum Ending { Succeeded, Failed, NotRun, Unknown }
 

@@ -107,6 +107,13 @@ impl Store {
         earlier(self.into(), requester, key).await
     }
 
+    /// Lets this key open another gate, if it is this gate's.
+    pub async fn release_key(&self, gate: &GateId, key_start: &'static str) -> Result<()> {
+        let update = "UPDATE gates SET idempotency_key = NULL WHERE id = $1 AND idempotency_key LIKE $2";
+        let update = sql!(update, gate, format!("{key_start}%"));
+        self.write(|transaction| Box::pin(update.run(transaction))).await.map(drop)
+    }
+
     /// The refusal that one more opening would meet.
     pub async fn over_rate(&self, requester: &Actor, rate: Rate) -> Result<Option<Refusal>> {
         over_rate(self.into(), requester, rate, self.now().await?).await

@@ -147,7 +147,7 @@ pub struct ClaimRequest {
 #[serde(deny_unknown_fields)]
 pub struct ReportRequest {
     pub claim_token: String,
-    /// `succeeded`, `failed`, or `not_run` if it could not even be started.
+    /// `succeeded`, `failed`, `not_run` if it could not even be started, or `unknown` if you cannot tell.
     pub state: Ending,
     pub summary: Option<String>,
 }

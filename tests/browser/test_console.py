@@ -5,6 +5,7 @@ import shutil
 import unittest
 from contextlib import ExitStack
 from datetime import date, timedelta
+from pathlib import Path
 from typing import Literal
 
 from playwright.sync_api import Browser, Locator, Page, expect, sync_playwright
@@ -47,7 +48,7 @@ class Console(unittest.TestCase):
         cls.browser = cls.enterClassContext(playwright.chromium.launch(executable_path=chromium))
 
     def setUp(self) -> None:
-        self.world = World(self.enterContext(ExitStack()))
+        self.world = World(self.enterContext(ExitStack()), Path(__file__).with_name("signoff.toml"))
         self.faults: list[str] = []
 
     def tearDown(self) -> None:
@@ -205,7 +206,7 @@ class Console(unittest.TestCase):
         ana.get_by_label("The day that you are back").fill(str(date.today() + timedelta(days=7)))
         button(ana, "Save").click()
         expect(ana.get_by_text("You are away until")).to_be_visible()
-        button(ana, "I’m back").click()
+        ana.get_by_role("button", name="m back").click()
         expect(ana.get_by_text("You are away until")).to_be_hidden()
 
         self.world.open("failover", "Fail over to Dublin", {})

@@ -6,6 +6,7 @@ mod mcp;
 mod owners;
 mod recipes;
 mod streams;
+mod tools;
 mod webhooks;
 
 use reqwest::Method;

@@ -14,6 +14,26 @@ fn refusal_of_file(text: &str) -> String {
 }
 
 #[test]
+fn an_mcp_effect_is_one_fixed_server_with_no_inputs_of_its_own() {
+    for (rest, expected) in [
+        ("", "needs exactly one of argv"),
+        ("argv = ['a']\nurl = 'https://a.example'", "needs exactly one of argv"),
+        ("argv = ['a']\nheaders = { A = 'b' }", "headers and ca_file go with url"),
+        ("url = 'https://a.example'\nenv = { A = 'b' }", "env and cwd go with argv"),
+        ("url = 'a.example'", "must start with https://"),
+        ("argv = ['a', '{{ input.tool }}']", "may use only secrets"),
+        ("url = 'https://a.example/{{ gate.id }}'", "may use only secrets"),
+        ("argv = ['a']\npas = ['b']", "did you mean pass?"),
+        ("argv = ['a']\nhide = ['b, c']", "is not one tool's name"),
+        ("argv = ['a']\nhide = ['delete_?']", "the only wildcard is *"),
+        ("argv = ['a']\nresults = { id = '1' }", "only for the types http and command"),
+        ("argv = ['a']\n[kinds.x.inputs]\nb = { type = 'string' }", "whose inputs are tool and arguments"),
+    ] {
+        refuses(&format!("[kinds.x]\napprovers = ['ana']\n[kinds.x.effect]\ntype = 'mcp'\n{rest}"), expected);
+    }
+}
+
+#[test]
 fn an_unknown_key_is_named_with_its_line_and_the_nearest_right_one() {
     refuses("tll = '1h'", "line 33: kinds.deploy.tll: unknown key; did you mean ttl?");
     refuses("\n\n[defaults]\nchanel = 'dm'", "line 36: defaults.chanel: unknown key; did you mean channel?");

@@ -38,6 +38,15 @@ pub struct CommandCall {
 }
 
 impl CommandTemplate {
+    pub(super) fn of_a_server(
+        argv: Vec<Template>,
+        env: IndexMap<String, Template>,
+        cwd: Option<PathBuf>,
+        timeout: Option<Duration>,
+    ) -> Self {
+        Self { argv, env, cwd, stdin: None, timeout }
+    }
+
     pub(super) fn templates(&self) -> Vec<(&'static str, &Template, Slot)> {
         let slot = |index| if index == 0 { Slot::AdminOnly } else { Slot::Required };
         let argv = self.argv.iter().enumerate().map(|(index, argument)| ("argv", argument, slot(index)));

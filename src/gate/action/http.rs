@@ -77,6 +77,28 @@ pub enum HttpBody {
 }
 
 impl HttpTemplate {
+    pub(super) fn of_a_server(
+        url: Template,
+        headers: IndexMap<String, Template>,
+        ca_file: Option<PathBuf>,
+        timeout: Option<Duration>,
+    ) -> Self {
+        let (method, json, form, body, basic_auth, success_when) = Default::default();
+        Self {
+            method,
+            url,
+            headers,
+            json,
+            form,
+            body,
+            basic_auth,
+            timeout,
+            success_when,
+            ca_file,
+            usage: Usage::Errand,
+        }
+    }
+
     pub(super) fn templates(&self) -> Vec<(&'static str, &Template, Slot)> {
         let mut all = vec![("url", &self.url, Slot::Required)];
         for (name, value) in &self.headers {

@@ -7,7 +7,7 @@ use jiff::{RoundMode, Timestamp, TimestampRound, Unit};
 use super::text::{Escape, Mark, Part};
 use crate::gate::{
     Brief, Detail, Fact, FactSpec, GateId, Input, InputError, InputType, Inputs, Json, Layout, Object,
-    Origin, Reach, spelling,
+    Origin, Reach, ToolDefinition, spelling,
 };
 
 /// Such as `input.amount`.
@@ -124,6 +124,7 @@ pub struct Values<'a> {
     pub due_at: Option<Timestamp>,
     /// What `gate.NAME` stands for in a notifier.
     pub brief: Option<&'a Object>,
+    pub tool: Option<&'a ToolDefinition>,
     /// Values from here are not known yet, and a place is kept for each.
     pub defers: Option<Origin>,
 }
@@ -141,6 +142,7 @@ impl<'a> Values<'a> {
             requester: None,
             due_at: None,
             brief: None,
+            tool: None,
             defers: None,
         }
     }

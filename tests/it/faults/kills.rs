@@ -105,6 +105,7 @@ async fn kill_again_and_again(load: &Load, nodes: usize, first: impl Future<Outp
                 load.kill(random.usize(..nodes)).await;
                 load.world.target.release();
                 load.add_node().await;
+                Pager::end_leases(&load.world).await;
             }
             load.decides(10).await;
         })

@@ -32,6 +32,12 @@ impl Pager {
         )
     }
 
+    /// A notifier is sent one thing at a time, so waiting out a dead node's lease would leave few pages to kill.
+    pub async fn end_leases(world: &World) {
+        let update = "UPDATE jobs SET ready_at = 0 WHERE carrier = 'notifier' AND held_by IS NOT NULL";
+        world.installation().database.execute(update).await;
+    }
+
     pub async fn audit(&self, world: &World) {
         let database = &world.installation().database;
         let owed = "SELECT count(*) FROM jobs WHERE carrier = 'notifier'";

@@ -1,4 +1,4 @@
-"""The real binary without Slack, and a payments service for it to act on, both on loopback."""
+"""For the tests in Python: the real binary without Slack, and a payments service for it to act on."""
 
 import json
 import os
@@ -40,13 +40,12 @@ class Payments(ThreadingHTTPServer):
 
 
 class World:
-    def __init__(self, cleanup: ExitStack) -> None:
+    def __init__(self, cleanup: ExitStack, configuration: Path) -> None:
         self.payments = cleanup.enter_context(Payments())
         cleanup.callback(self.payments.shutdown)
         self.folder = Path(cleanup.enter_context(TemporaryDirectory()))
-        configuration = Path(__file__).with_name("signoff.toml").read_text()
         target = f"http://127.0.0.1:{self.payments.server_port}"
-        (self.folder / "signoff.toml").write_text(configuration.replace("$TARGET", target))
+        (self.folder / "signoff.toml").write_text(configuration.read_text().replace("$TARGET", target))
         self.env = {"SLACK_API_URL": "http://127.0.0.1:9/api", "SIGNOFF_LISTEN": "127.0.0.1:0"}
         self.start_server()
         cleanup.callback(self.stop_server)
