@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# The whole benchmark, or the parts named: benches/run.sh [load] [kills] [history] [waiters] [due]
+# The whole benchmark, or the parts named: benches/run.sh [load] [kills] [history] [waiters] [tools] [due]
 set -euo pipefail
 cd "$(dirname "$0")"
 
@@ -8,7 +8,7 @@ if [[ -z ${SIGNOFF_BIN:-} ]]; then
     SIGNOFF_BIN=$(realpath ../target/dist/signoff)
 fi
 export SIGNOFF_BIN
-[[ -d node_modules/better-sqlite3/build ]] || npm install --no-package-lock --no-audit --no-fund
+npm install --no-package-lock --no-audit --no-fund
 
 # The databases must be on a real disk, and /tmp often is not.
 mkdir -p ../target/bench

@@ -68,8 +68,12 @@ async fn serve_stdio(kind: Option<String>) -> anyhow::Result<()> {
                 .await?
         }
         Some(kind) => {
-            let proxy = Proxy { own_access: Some(Access { client, kind }) };
-            proxy.serve(stdio::Stdio::open(Toolset::OfAKind)).await?.waiting().await?
+            let stdio = stdio::Stdio::open(Toolset::OfAKind);
+            let proxy = Proxy {
+                own_access: Some(Access { client, kind }),
+                client_has_left: stdio.input_ended.clone(),
+            };
+            proxy.serve(stdio).await?.waiting().await?
         }
     };
     Ok(())

@@ -231,7 +231,7 @@ impl Server {
         if let Some(slack) = &self.slack {
             tokio::time::timeout(LAST_REQUESTS, slack.idle()).await.ok();
         }
-        self.service.tool_servers.keep_only(|_| false);
+        self.service.tool_servers.stop().await;
         self.stop_couriers.cancel();
         let couriers = join(&mut self.couriers).await;
         self.service.node.close().await;

@@ -3,6 +3,7 @@
 import * as compare from './compare.mjs';
 import { medians } from './figures.mjs';
 import * as scale from './scale.mjs';
+import { passedCalls } from './tools.mjs';
 
 const ROUNDS = Number(process.env.ROUNDS ?? 5);
 const SLACKS_LIMIT_MS = 3000;
@@ -81,7 +82,16 @@ const PARTS = {
     verdict('slowest click, within 3000 ms', signoff.slowestClickAckMs, signoff.slowestClickAckMs < SLACKS_LIMIT_MS);
   },
 
-  async due() {
+    async tools() {
+    const ways = await passedCalls();
+    show(ways);
+    for (const way of ['stdio', 'http']) {
+      const added = ways[way].medianMs - ways.direct.medianMs;
+      verdict(`added to the median over ${way}, under 5 ms`, added, added < 5);
+    }
+  },
+
+async due() {
     const signoff = await scale.due();
     show({ signoff });
     verdict('every gate swept', signoff.cardsExpired, signoff.cardsExpired === signoff.due);

@@ -5,6 +5,7 @@
 
 mod connection;
 mod link;
+mod process;
 
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -15,6 +16,7 @@ use tokio::time::{Instant, timeout_at};
 
 use self::connection::Connection;
 pub use self::connection::{Freshness, Listed, ToolAnswer};
+use self::process::Processes;
 use super::{Failure, Revealed};
 use crate::config::Secrets;
 use crate::gate::Json;
@@ -27,6 +29,7 @@ const SECRETS_READ_EVERY: Duration = Duration::from_secs(60);
 #[derive(Clone, Default)]
 pub struct ToolServers {
     by_kind: Arc<Mutex<HashMap<String, Arc<Place>>>>,
+    processes: Processes,
 }
 
 /// A kind's connection, and when its secrets were last read. Locked while a server starts.
@@ -62,7 +65,7 @@ impl ToolServers {
     ) -> Result<Catalogue, Failure> {
         let place = self.by_kind.lock().entry(kind.to_owned()).or_default().clone();
         let attempt = async || {
-            let connection = connect(&place, server, secrets, deadline).await?;
+            let connection = connect(&place, server, secrets, &self.processes, deadline).await?;
             Ok((connection.tools(freshness, deadline).await, connection))
         };
         let listed = match attempt().await {
@@ -84,12 +87,19 @@ impl ToolServers {
     pub fn keep_only(&self, is_kept: impl Fn(&str) -> bool) {
         self.by_kind.lock().retain(|kind, _| is_kept(kind));
     }
+
+    /// Returns once every program has ended, or been killed.
+    pub async fn stop(&self) {
+        self.keep_only(|_| false);
+        self.processes.stop().await;
+    }
 }
 
 async fn connect(
     place: &Arc<Place>,
     server: &Call,
     secrets: &Secrets,
+    processes: &Processes,
     deadline: Instant,
 ) -> Result<Arc<Connection>, Failure> {
     let unstarted = || Failure::unsent("Out of time", "The MCP server was still starting at the timeout.");
@@ -101,13 +111,13 @@ async fn connect(
         return Ok(connection.clone());
     }
     // In a task of its own, or a client that gives up sooner than a server starts would never see it start.
-    let (server, secrets) = (server.clone(), secrets.clone());
+    let (server, secrets, processes) = (server.clone(), secrets.clone(), processes.clone());
     let renew = async move {
         let secrets = Revealed::read(server.secrets(), &secrets, deadline).await?;
         let connection = match place.take().filter(|(connection, _)| connection.secrets.is_same_as(&secrets))
         {
             Some((connection, _)) => connection,
-            None => Arc::new(Connection::open(server, secrets, deadline).await?),
+            None => Arc::new(Connection::open(server, secrets, &processes, deadline).await?),
         };
         *place = Some((connection.clone(), Instant::now()));
         Ok(connection)

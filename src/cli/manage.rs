@@ -92,6 +92,25 @@ impl From<Finding> for Ending {
     }
 }
 
+/// A finding, or the admission that there is none.
+#[derive(Clone, Copy)]
+struct Reported(Option<Finding>);
+
+impl ValueEnum for Reported {
+    fn value_variants<'a>() -> &'a [Self] {
+        &[
+            Self(Some(Finding::Succeeded)),
+            Self(Some(Finding::Failed)),
+            Self(Some(Finding::NotRun)),
+            Self(None),
+        ]
+    }
+
+    fn to_possible_value(&self) -> Option<clap::builder::PossibleValue> {
+        self.0.map_or(Some("unknown".into()), |finding| finding.to_possible_value())
+    }
+}
+
 #[derive(Args)]
 pub struct Report {
     #[command(flatten)]
@@ -101,7 +120,7 @@ pub struct Report {
     claim_token: String,
     /// What came of it
     #[arg(long, value_enum)]
-    state: Finding,
+    state: Reported,
     /// One line for the card
     #[arg(long, allow_hyphen_values = true)]
     summary: Option<String>,
@@ -110,8 +129,8 @@ pub struct Report {
 impl Report {
     pub async fn run(self, client: &Client, screen: Screen) -> Result<Exit> {
         let id = self.gate.find(client).await?;
-        let report =
-            ReportRequest { claim_token: self.claim_token, state: self.state.into(), summary: self.summary };
+        let state = self.state.0.map_or(Ending::Unknown, Ending::from);
+        let report = ReportRequest { claim_token: self.claim_token, state, summary: self.summary };
         screen.gate(&client.report(&id, &report).await?)
     }
 }

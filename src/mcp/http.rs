@@ -36,7 +36,7 @@ pub fn router(api: Router, url: Url, stopping: CancellationToken) -> anyhow::Res
     let sessions = Arc::new(NeverSessionManager::default());
     let own =
         StreamableHttpService::new(|| Ok(Handler { own_client: None }), sessions.clone(), config.clone());
-    let proxy = StreamableHttpService::new(|| Ok(Proxy { own_access: None }), sessions, config);
+    let proxy = StreamableHttpService::new(|| Ok(Proxy::default()), sessions, config);
     let of_kinds = Router::new()
         .route_service("/mcp/{kind}", proxy)
         .route_layer(middleware::from_fn_with_state(Toolset::OfAKind, mend_message))

@@ -4,6 +4,7 @@ use std::convert::Infallible;
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
+use jiff::Timestamp;
 use rmcp::model::{
     CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, JsonObject, ListToolsResult,
     PaginatedRequestParams, ProgressNotificationParam, ServerConfig, Tool,
@@ -12,6 +13,7 @@ use rmcp::service::RequestContext;
 use rmcp::{ErrorData, RoleServer, ServerHandler};
 use serde_json::{Value, json};
 use tokio::time::Instant;
+use tokio_util::sync::CancellationToken;
 
 use super::cancellations::Cancellations;
 use super::{brought, private_list, server_info};
@@ -24,6 +26,9 @@ const REASON: &str = "signoff_reason";
 /// Well within the time-outs that clients start again at each progress notification.
 const PROGRESS_EVERY: Duration = Duration::from_secs(2);
 
+/// Whoever collects a result later than this may not be the one who asked, and could take it for a new one.
+const OLD_AFTER: Duration = Duration::from_mins(10);
+
 const INSTRUCTIONS: &str = "Tools that take signoff_reason run only once people approve the call, which may take \
     minutes or hours. If a result says that they are still deciding, repeat the same call later to pick up the \
     answer. That does not ask or act twice.";
@@ -35,9 +40,12 @@ pub struct Access {
     pub kind: String,
 }
 
+#[derive(Default)]
 pub struct Proxy {
     /// Over HTTP there is none: each request brings its own.
     pub own_access: Option<Access>,
+    /// Over stdio the SDK goes on with calls for a while after that, and would hand their results to nobody.
+    pub client_has_left: CancellationToken,
 }
 
 impl ServerHandler for Proxy {
@@ -68,7 +76,7 @@ impl ServerHandler for Proxy {
             biased;
             () = context.ct.cancelled() => Err(super::cancelled()),
             // As a result, not a protocol error, so that the model reads it and can correct itself.
-            result = Box::pin(call(access, request, &context)) => {
+            result = Box::pin(call(access, request, &context, &self.client_has_left)) => {
                 Ok(result.unwrap_or_else(|error| error_result(format!("{error:#}"))).into())
             }
         }
@@ -94,6 +102,7 @@ async fn call(
     Access { client, kind }: &Access,
     request: CallToolRequestParams,
     context: &RequestContext<RoleServer>,
+    client_has_left: &CancellationToken,
 ) -> Result<CallToolResult> {
     let began = Instant::now();
     let given_up = Cancellations::of(brought(context), &context.id);
@@ -106,6 +115,7 @@ async fn call(
     let gate = tokio::select! {
         biased;
         () = given_up => return Ok(error_result(come_back(&gate))),
+                () = client_has_left.cancelled() => return Ok(error_result(come_back(&gate))),
         waited = held => waited?.gate,
         never = report_progress(context, &gate.id) => match never {},
     };
@@ -164,6 +174,16 @@ fn final_result(gate: &GateView, own: Option<Json>) -> Result<CallToolResult> {
             format!("An approver edited this call. These are the arguments that were really sent: {sent}");
         result.content.push(ContentBlock::text(note));
     }
+    if let Some(outcome) =
+        gate.outcome.as_ref().filter(|it| duration::after(it.at, OLD_AFTER) < Timestamp::now())
+    {
+        let note = format!(
+            "This is the result of the same call as it was asked for earlier ({}), from {:.0}. Nothing ran just now. \
+                     Calling again asks people again.",
+            gate.id, outcome.at,
+        );
+        result.content.push(ContentBlock::text(note));
+    }
     Ok(result)
 }
 
@@ -175,7 +195,7 @@ fn in_place_of_a_result(gate: &GateView) -> String {
             "It is done, so do not call it again. Its result was too large to keep, or was lost."
         }
         Status::Failed => "It is not retried.",
-        Status::Unknown => "It may or may not have run. Check, or tell a person, before you call it again.",
+        Status::Unknown => "If you cannot check, tell a person.",
         Status::Rejected => "The call did not run. Do not do it another way, or call it again unchanged.",
         _ => "The call did not run. Repeat it only if it is still needed, which asks people again.",
     };

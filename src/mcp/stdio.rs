@@ -12,6 +12,7 @@ use rmcp::transport::async_rw::AsyncRwTransport;
 use rmcp::transport::io::{StdioReader, StdioWriter, stdio_pipes};
 use tokio::io::{AsyncBufReadExt, AsyncReadExt, BufReader, Empty, empty};
 use tokio::task::JoinHandle;
+use tokio_util::sync::CancellationToken;
 
 use super::message::{self, Toolset};
 
@@ -21,6 +22,8 @@ const PIECE_BYTES: u64 = 64 << 10;
 
 /// The SDK drops a `receive` whenever it has something to send, so all progress is kept here.
 pub struct Stdio {
+    /// Cancelled once the client has closed our input.
+    pub input_ended: CancellationToken,
     toolset: Toolset,
     input: BufReader<StdioReader>,
     line: Vec<u8>,
@@ -32,7 +35,14 @@ impl Stdio {
     pub fn open(toolset: Toolset) -> Self {
         let (input, output) = stdio_pipes();
         let (input, output) = (BufReader::new(input), AsyncRwTransport::new(empty(), output));
-        Self { toolset, input, line: Vec::new(), output, refusing: None }
+        Self {
+            input_ended: CancellationToken::new(),
+            toolset,
+            input,
+            line: Vec::new(),
+            output,
+            refusing: None,
+        }
     }
 
     async fn next_line(&mut self) -> Option<Vec<u8>> {
@@ -59,7 +69,10 @@ impl Transport<RoleServer> for Stdio {
                 refusing.await.ok();
                 self.refusing = None;
             }
-            let line = self.next_line().await?;
+            let Some(line) = self.next_line().await else {
+                self.input_ended.cancel();
+                return None;
+            };
             if line.trim_ascii().is_empty() {
                 continue;
             }

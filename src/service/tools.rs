@@ -82,7 +82,12 @@ impl Openings {
         // Before the call, so that one whose client gives up is on record too.
         tracing::info!(kind = kind.name, by = caller.actor.name, tool = call.tool, "passed");
         self.counters.passed_calls.get_or_create(&[("kind", kind.name.clone())]).inc();
-        Ok(catalogue.call(&call.tool, &call.arguments).await.map_err(unavailable)?.result)
+        let answer = catalogue.call(&call.tool, &call.arguments).await.map_err(|failure| {
+            // Many servers give a tool's own exception as an internal error, and the model needs its words.
+            let cause = format!("{} {}", failure.cause, String::from_utf8_lossy(&failure.output.bytes));
+            unavailable(Failure { cause: cause.trim_end().to_owned(), ..failure })
+        });
+        Ok(answer?.result)
     }
 
     /// The gate, and its tool's own result if it has one. Once it is settled, the same call opens a new gate.

@@ -12,6 +12,7 @@ import threading
 from datetime import date
 
 import httpx
+import pydantic
 import signoff_client
 from case import PATIENCE, Case
 from signoff_client import (
@@ -28,13 +29,18 @@ from signoff_client import (
 
 class Colour(enum.StrEnum):
     RED = "red"
+    BLUE = "blue"
+
+
+class Wall(pydantic.BaseModel):
+    built: date
 
 
 class Behaviours:
     def drop_table(self, signoff=None, raises=None, **settings):
         self.ran = []
 
-        def drop_table(name: str, cascade: bool | None = None) -> str:
+        def drop_table(name: str, cascade: bool | None = False) -> str:
             """Drop a table that is no longer used.
 
             It cannot be brought back.
@@ -48,22 +54,25 @@ class Behaviours:
 
     def test_it_runs_once_with_the_edited_values_and_reports(self):
         drop_table = self.drop_table()
-        self.meanwhile(self.approve, name="orders_old", cascade=False)
+        self.meanwhile(self.approve, name="orders_old", cascade=True)
 
         self.assertEqual(drop_table("orders"), "Dropped orders_old")
 
         [gate] = self.gates()
-        self.assertEqual(self.ran, [("orders_old", False)])
+        self.assertEqual(self.ran, [("orders_old", True)])
         said = [gate["title"], gate["context"], gate["state"]]
         self.assertEqual(said, ["drop_table", "Drop a table that is no longer used.", "succeeded"])
 
-    def test_a_value_that_the_approver_removes_is_not_passed(self):
+    def test_for_a_value_that_the_approver_removes_it_gets_its_default(self):
         drop_table = self.drop_table()
         self.meanwhile(self.approve, cascade=None)
 
         drop_table("orders", cascade=True)
 
-        self.assertEqual(self.ran, [("orders", None)])
+        self.meanwhile(self.approve)
+        drop_table("drafts", cascade=None)
+
+        self.assertEqual(self.ran, [("orders", False), ("drafts", None)])
 
     def test_a_rejection_raises_with_its_comment(self):
         drop_table = self.drop_table()
@@ -149,9 +158,26 @@ class Behaviours:
         coats.append(2)
         self.approve()
 
-        self.assertEqual(shown, {"colour": "red", "walls": ["north", "south"], "options": {"coats": [1]}})
+        self.assertEqual(shown, {"colour": "red", "walls": ["north", "south"], "coats": [1]})
         self.assertEqual(call.result(PATIENCE), (connection, Colour.RED, ("north", "south"), {"coats": [1]}))
         self.assertIs(call.result()[1], Colour.RED)
+
+    def test_edited_values_keep_their_types_and_only_a_first_cls_is_left_out(self):
+        def paint(self, colour, wall, cls, **more):
+            return colour, wall, cls, more
+
+        paint = self.gated(self.signoff.gate("paint"), paint)
+        self.meanwhile(self.approve, colour="blue", wall={"built": "1999-01-02"}, cls=["b"], coats=3)
+
+        colour, *rest = paint(object(), Colour.RED, Wall(built=date(2000, 1, 1)), ("a",))
+
+        self.assertIs(colour, Colour.BLUE)
+        self.assertEqual(rest, [Wall(built=date(1999, 1, 2)), ("b",), {"coats": 3}])
+
+    def test_an_input_that_approvers_see_cannot_be_omitted(self):
+        self.assertRaisesRegex(
+            SignoffError, "does not take or omits", self.drop_table(omit=["cascade"]), "orders"
+        )
 
     def test_a_mistake_is_named_and_opens_nothing(self):
         def refund(amount):
@@ -162,7 +188,7 @@ class Behaviours:
             ("anything", float("nan"), TypeError, "amount cannot be shown as JSON"),
             ("refund", 5, SignoffError, 'needs performer = "requester"'),
             ("refnud", 5, Refused, "There is no kind"),
-            ("drop-table", 5, Refused, "input.amount is not an input"),
+            ("drop-table", 5, SignoffError, "does not take or omits"),
         ]:
             self.assertRaisesRegex(error, words, self.gated(self.signoff.gate(kind), refund), amount)
         self.assertEqual(self.gates(), [])
@@ -180,7 +206,7 @@ class Sync(Behaviours, Case):
     def test_the_signature_and_docstring_are_kept(self):
         drop_table = self.drop_table()
         self.assertEqual(
-            str(inspect.signature(drop_table)), "(name: str, cascade: bool | None = None) -> str"
+            str(inspect.signature(drop_table)), "(name: str, cascade: bool | None = False) -> str"
         )
         self.assertIn("It cannot be brought back.", drop_table.__doc__)
 
@@ -191,6 +217,25 @@ class Sync(Behaviours, Case):
         )
         self.assertRaisesRegex(TypeError, "only one call", self.signoff.gate, "anything", key="fixed")
         self.assertRaisesRegex(TypeError, "Give the kind", self.signoff.gate, lambda: 1)
+
+    def test_work_that_is_returned_undone_is_no_success(self):
+        async def migrate():
+            raise AssertionError("it ran")
+
+        self.meanwhile(self.approve)
+        hidden = self.signoff.gate("anything")(functools.wraps(migrate)(lambda: migrate()))
+
+        self.assertRaisesRegex(TypeError, "undone", hidden)
+        self.assertEqual(self.gates()[0]["state"], "failed")
+
+    def test_a_time_out_that_the_caller_is_handling_leaves_no_doubt(self):
+        self.meanwhile(self.approve)
+        try:
+            raise TimeoutError
+        except TimeoutError:
+            self.assertRaises(ValueError, self.drop_table(raises=ValueError()), "orders")
+
+        self.assertEqual(self.gates()[0]["state"], "failed")
 
     def test_ctrl_c_withdraws_the_gate_of_a_program_set_up_by_its_environment(self):
         program = """

@@ -14,7 +14,7 @@ from signoff_client import NotApproved
 agents.set_tracing_disabled(True)
 
 
-def drop_table(name: str) -> str:
+def drop_table(name: str, cascade: bool = False) -> str:
     """Drop a table that is no longer used."""
     return f"Dropped {name}"
 

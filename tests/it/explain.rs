@@ -47,6 +47,18 @@ async fn check_and_explain_make_no_database() {
 }
 
 #[tokio::test]
+async fn the_kinds_that_gate_an_mcp_server_and_a_function_load() {
+    for page in [
+        include_str!("../../docs/how-to/gate-an-mcp-server.md"),
+        include_str!("../../docs/how-to/gate-a-python-function.md"),
+    ] {
+        let example = page.split("```toml\n").nth(1).unwrap().split("```").next().unwrap();
+        let world = World::setup().config(&format!("people.ana = {{}}\n{example}")).stopped();
+        assert_says(run(&world, "check --no-secrets").await.output(), "1 kind, 1 agent");
+    }
+}
+
+#[tokio::test]
 async fn the_manual_s_examples_load() {
     let pages = [
         include_str!("../../docs/reference/configuration.md"),

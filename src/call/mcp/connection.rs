@@ -10,6 +10,7 @@ use rmcp::service::ServiceError;
 use tokio::time::{Instant, timeout_at};
 
 use super::link::{self, Link};
+use super::process::Processes;
 use crate::call::{Attempt, Failure, Revealed};
 use crate::gate::Json;
 use crate::gate::action::Call;
@@ -47,8 +48,13 @@ pub struct Connection {
 }
 
 impl Connection {
-    pub async fn open(server: Call, secrets: Revealed, deadline: Instant) -> Result<Self, Failure> {
-        let link = Box::pin(link::open(&server, &Attempt { secrets: &secrets, deadline })).await?;
+    pub async fn open(
+        server: Call,
+        secrets: Revealed,
+        processes: &Processes,
+        deadline: Instant,
+    ) -> Result<Self, Failure> {
+        let link = Box::pin(link::open(&server, processes, &Attempt { secrets: &secrets, deadline })).await?;
         Ok(Self { server, secrets, link, listed: Mutex::default(), is_broken: AtomicBool::default() })
     }
 
@@ -74,7 +80,7 @@ impl Connection {
         let list = self.within(deadline, self.link.list_all_tools_with_max_pages(MOST_PAGES)).await;
         let list =
             list.inspect_err(|_| self.is_broken.store(true, Ordering::Relaxed)).map_err(|error| Failure {
-                output: link::explain(error, &self.secrets).into(),
+                output: self.explain(&error).into(),
                 ..Failure::unsent(unlisted, "The MCP server did not list its tools, so nothing was sent.")
             })?;
         let tools = list.items.iter().map(|tool| self.describe(tool)).collect::<Result<Arc<[_]>, _>>();
@@ -117,10 +123,7 @@ impl Connection {
                 let is_lost = matches!(error, ServiceError::TransportSend(_) | ServiceError::TransportClosed);
                 self.is_broken.fetch_or(is_lost, Ordering::Relaxed);
                 let cause = "The MCP server failed, or its connection ended, before it gave a result.";
-                return Err(Failure {
-                    output: link::explain(error, &self.secrets).into(),
-                    ..unanswered(cause)
-                });
+                return Err(Failure { output: self.explain(&error).into(), ..unanswered(cause) });
             }
         };
         self.answer(&result).map_err(|why| unanswered(&format!("The result cannot be read: {why}.")))
@@ -136,6 +139,13 @@ impl Connection {
         })
     }
 
+    fn explain(&self, error: &ServiceError) -> String {
+        match error {
+            ServiceError::TransportSend(error) => link::explain(link::innermost(error), &self.secrets),
+            other => link::explain(other, &self.secrets),
+        }
+    }
+
     async fn within<T>(
         &self,
         deadline: Instant,
@@ -146,7 +156,8 @@ impl Connection {
     }
 }
 
-/// The SDK makes up an internal error of its own when a stream breaks off.
+/// An SDK makes up an internal error, a closed connection (-32000) or a time-out (-32001) when it has lost a call,
+/// and a gateway relays those.
 fn is_the_servers_verdict(code: ErrorCode) -> bool {
-    code != ErrorCode::INTERNAL_ERROR
+    !matches!(code, ErrorCode::INTERNAL_ERROR | ErrorCode(-32001..=-32000))
 }

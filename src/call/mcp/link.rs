@@ -1,6 +1,7 @@
-//! Starting an MCP server or reaching it, and the handshake. It is offered no sampling, elicitation or roots.
+//! The handshake with an MCP server, over either transport. It is offered no sampling, elicitation or roots.
 
-use std::process::Stdio;
+use std::error::Error;
+use std::fmt::Display;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -11,24 +12,19 @@ use rmcp::service::{
     ClientCacheConfig, ClientInitializeError, ClientLifecycleMode, ClientServiceExt, NotificationContext,
     RunningService,
 };
-use rmcp::transport::StreamableHttpClientTransport;
-use rmcp::transport::streamable_http_client::StreamableHttpClientTransportConfig;
+use rmcp::transport::streamable_http_client::{StreamableHttpClientTransportConfig, StreamableHttpError};
+use rmcp::transport::{DynamicTransportError, StreamableHttpClientTransport};
 use rmcp::{ClientHandler, RoleClient};
-use tokio::io::AsyncReadExt;
-use tokio::process::{Child, ChildStderr};
 use tokio::time::{Instant, timeout, timeout_at};
-use tokio_util::sync::{CancellationToken, DropGuard};
+use tokio_util::sync::DropGuard;
 
-use crate::call::command::{Group, cannot_start, prepare};
+use super::process::{MOST_WORDS_KEPT, Processes, Started};
 use crate::call::http::header_value;
 use crate::call::{Attempt, Captured, Clients, Failure, Revealed};
-use crate::gate::action::{Call, CommandCall, HttpCall};
+use crate::gate::action::{Call, HttpCall};
 
-/// How long a server has to end by itself once its input is closed.
-const GRACE: Duration = Duration::from_secs(2);
 /// How long a server that failed to start has to say why.
 const LAST_WORDS: Duration = Duration::from_millis(250);
-const MOST_WORDS_KEPT: usize = 4096;
 /// The SDK's own limit of 16 would have slow tools hold up the others.
 const MOST_REQUESTS_AT_ONCE: usize = 1024;
 
@@ -62,10 +58,12 @@ impl ClientHandler for Listener {
 
 type Handshake = Result<Link, Box<ClientInitializeError>>;
 
-pub async fn open(server: &Call, attempt: &Attempt<'_>) -> Result<Link, Failure> {
+pub async fn open(server: &Call, processes: &Processes, attempt: &Attempt<'_>) -> Result<Link, Failure> {
     let said = Arc::new(Mutex::new(Captured::default()));
     let shake = async |lifecycle| match server {
-        Call::Command(command) => start(command, attempt, lifecycle, &said).await,
+        Call::Command(command) => {
+            Ok(greet(processes.start(command, attempt, said.clone())?, lifecycle).await)
+        }
         Call::Http(request) => reach(request, attempt, lifecycle).await,
     };
     // The older handshake goes first, since some servers end at a message that they do not know.
@@ -86,7 +84,11 @@ pub async fn open(server: &Call, attempt: &Attempt<'_>) -> Result<Link, Failure>
             return Ok(link);
         }
         Some(Err(error)) => {
-            ("could not be reached, ended, or refused the handshake", explain(error, attempt.secrets))
+            let detail = match *error {
+                ClientInitializeError::TransportError { error, .. } => innermost(&error),
+                other => other.to_string(),
+            };
+            ("could not be reached, ended, or refused the handshake", explain(detail, attempt.secrets))
         }
         None => ("did not answer the handshake within the timeout", String::new()),
     };
@@ -99,10 +101,20 @@ pub async fn open(server: &Call, attempt: &Attempt<'_>) -> Result<Link, Failure>
     })
 }
 
-/// The innermost error, which never names the URL.
-pub fn explain(error: impl std::error::Error + Send + Sync + 'static, secrets: &Revealed) -> String {
-    let cause = secrets.scrub(&anyhow::Error::new(error).root_cause().to_string());
+/// Short, and without secrets.
+pub fn explain(error: impl Display, secrets: &Revealed) -> String {
+    let cause = secrets.scrub(&error.to_string());
     cause[..cause.floor_char_boundary(MOST_WORDS_KEPT)].to_owned()
+}
+
+/// The SDK's own text has its types' names and not the cause, such as a refused connection.
+pub fn innermost(failure: &DynamicTransportError) -> String {
+    let error: &(dyn Error + 'static) =
+        match failure.error.downcast_ref::<StreamableHttpError<reqwest::Error>>() {
+            Some(StreamableHttpError::Client(error)) => error,
+            _ => &*failure.error,
+        };
+    anyhow::Chain::new(error).last().unwrap_or(error).to_string()
 }
 
 async fn reach(
@@ -126,45 +138,11 @@ async fn reach(
     Ok(Box::pin(listener.serve_with_lifecycle(transport, lifecycle)).await.map_err(Box::new))
 }
 
-/// `said` gets the start of its standard error.
-async fn start(
-    call: &CommandCall,
-    attempt: &Attempt<'_>,
-    lifecycle: ClientLifecycleMode,
-    said: &Arc<Mutex<Captured>>,
-) -> Result<Handshake, Failure> {
-    let mut command = prepare(call, attempt)?;
-    command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
-    let mut child = command.process_group(0).kill_on_drop(true).spawn().map_err(cannot_start)?;
-    let (Some(input), Some(output), Some(errors)) =
-        (child.stdin.take(), child.stdout.take(), child.stderr.take())
-    else {
-        return Err(cannot_start(std::io::ErrorKind::BrokenPipe.into()));
-    };
-    let unwanted = CancellationToken::new();
-    tokio::spawn(supervise(Group::led_by(&child), child, unwanted.clone()));
-    let draining = tokio::spawn(drain(errors, said.clone()));
-
-    let listener =
-        Listener { tools_changed_at: Mutex::default(), _stops_the_server: Some(unwanted.drop_guard()) };
-    let shaken = Box::pin(listener.serve_with_lifecycle((output, input), lifecycle)).await;
+async fn greet(Started { pipes, wanted, draining }: Started, lifecycle: ClientLifecycleMode) -> Handshake {
+    let listener = Listener { tools_changed_at: Mutex::default(), _stops_the_server: Some(wanted) };
+    let shaken = Box::pin(listener.serve_with_lifecycle(pipes, lifecycle)).await;
     if shaken.is_err() {
         timeout(LAST_WORDS, draining).await.ok();
     }
-    Ok(shaken.map_err(Box::new))
-}
-
-/// The group is killed with its leader, or a child of it could hold the output open and hide the death.
-async fn supervise(_group: Group, mut child: Child, unwanted: CancellationToken) {
-    if unwanted.run_until_cancelled(child.wait()).await.is_none() {
-        timeout(GRACE, child.wait()).await.ok();
-    }
-}
-
-async fn drain(mut errors: ChildStderr, kept: Arc<Mutex<Captured>>) {
-    let mut chunk = Vec::with_capacity(MOST_WORDS_KEPT);
-    while let Ok(1..) = errors.read_buf(&mut chunk).await {
-        kept.lock().push(&chunk, MOST_WORDS_KEPT);
-        chunk.clear();
-    }
+    shaken.map_err(Box::new)
 }

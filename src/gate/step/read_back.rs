@@ -6,7 +6,7 @@
 use jiff::Timestamp;
 
 use super::{Change, Tell};
-use crate::gate::action::{CallTemplate, Effect};
+use crate::gate::action::{CallTemplate, Effect, ToolEffect};
 use crate::gate::{
     Check, Checked, Claim, Confirming, Ending, Event, EventType, Gate, Look, Object, Outcome, Proof,
     Rulebook, Seen, State, duration,
@@ -55,7 +55,8 @@ impl Change {
         self.lapse(self.now);
         // A command outlives a server that is killed, so it may yet act for as long as its claim was to last.
         let effect = book.kind(&self.gate.kind).and_then(|kind| kind.effect.as_ref());
-        if matches!(effect, Some(Effect::Call(CallTemplate::Command(_))))
+        if let Some(Effect::Call(call) | Effect::Tool(ToolEffect { server: call, .. })) = effect
+            && matches!(call, CallTemplate::Command(_))
             && self.before.check.is_none()
             && let State::Running { claim: Claim { finish_by, confirming: Some(confirm), .. }, .. } =
                 &self.gate.state

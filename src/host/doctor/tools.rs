@@ -15,8 +15,13 @@ pub async fn check(kind: &str, effect: &ToolEffect, config: &Config, findings: &
         Err(why) => return findings.fault(&what, why),
     };
     let (servers, deadline) = (ToolServers::default(), Instant::now() + server.time_allowed());
-    let tools = match servers.catalogue(kind, &server, &config.secrets, Freshness::Now, deadline).await {
-        Ok(catalogue) => catalogue.tools,
+    let listed = servers
+        .catalogue(kind, &server, &config.secrets, Freshness::Now, deadline)
+        .await
+        .map(|all| all.tools);
+    servers.stop().await;
+    let tools = match listed {
+        Ok(tools) => tools,
         Err(Failure { summary, cause, output, .. }) => {
             let said = String::from_utf8_lossy(&output.bytes);
             return findings.fault(&what, visible(format!("{summary}: {cause}\n{said}").trim()));

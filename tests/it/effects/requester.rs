@@ -157,6 +157,21 @@ async fn a_report_needs_the_claims_token_and_may_be_repeated_but_not_changed() {
 }
 
 #[tokio::test]
+async fn a_requester_that_cannot_tell_reports_unknown_which_needs_an_admin() {
+    let world = World::start().await;
+    let (ci, ana) = (world.agent("ci"), world.person("ana"));
+    let gate = world.person("lead1").approves(&ci.opens(deploy()).await).await;
+    let token = ci.runs(&["claim", gate.id()]).await.output();
+
+    ci.runs(&["report", gate.id(), "--claim-token", &token, "--state", "unknown"]).await;
+
+    assert_eq!(world.state_of(&gate).await, "unknown");
+    assert_eq!(ana.get("/v1/alerts").await.ok()["alerts"][0]["subject"], gate.id());
+    let finding = json!({"state": "succeeded", "comment": "It is live"});
+    assert_eq!(ana.does("resolve", &gate, finding).await.gate().state(), "succeeded");
+}
+
+#[tokio::test]
 async fn a_claim_with_no_report_is_unknown_until_a_late_result() {
     let world = World::start().await;
     let gate = lapsed_deploy(&world).await;

@@ -1,10 +1,9 @@
 """A function behind a gate: ask, wait, claim, call it with the approved values, and report."""
 
-import copy
 import functools
 import inspect
-import json
 import subprocess
+import sys
 from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any, TypeVar, cast
@@ -12,6 +11,7 @@ from typing import Any, TypeVar, cast
 import httpx
 
 from . import _flows as flows
+from ._arguments import Arguments
 from ._errors import SignoffError
 from ._flows import Flow
 from ._state import GateState, Json
@@ -48,7 +48,7 @@ class Gating:
             with transport.withdrawing(gate, keep=call.key is not None):
                 claimed = transport.run(flows.claim(gate, transport.patience))
             try:
-                result = call.make(claimed)
+                result = finished(call.make(claimed))
             except BaseException as error:
                 transport.tell(*call.report(claimed, error))
                 raise
@@ -74,48 +74,41 @@ class Gating:
 
 class Call:
     def __init__(self, gating: Gating, function: Callable[..., Any], bound: inspect.BoundArguments) -> None:
-        bound.apply_defaults()
-        self.gating, self.function, self.bound = gating, function, bound
-        given = {
-            name: value
-            for name, value in bound.arguments.items()
-            if name not in ("self", "cls", *gating.omit)
-        }
-        for name, value in given.items():
-            try:
-                as_json(value)
-            except (TypeError, ValueError) as error:
-                advice = "Take it as text or numbers, or name it in omit if approvers need not see it"
-                raise TypeError(f"{name} cannot be shown as JSON ({error}). {advice}.") from None
-        # Or a list that changed during the wait would run unapproved.
-        self.proposed: Json = copy.deepcopy(given)
+        self.gating, self.function, self.arguments = gating, function, Arguments(bound, gating.omit)
+        # What the caller is already handling says nothing about this call.
+        self.handled_before = sys.exception()
         made = {name: it(bound.arguments) if callable(it) else it for name, it in gating.settings.items()}
         self.key, self.details = made.pop("key"), made
 
     def ask(self) -> Flow[GateState]:
         name, patience = self.gating.kind, self.gating.transport.patience
+        kind = yield from flows.kind(name, patience)
         # It is for the opening to say why a kind is not there.
-        kind = (yield from flows.kind(name, patience)) or {"performer": "requester", "title_optional": False}
-        if kind["performer"] != "requester":
-            raise SignoffError(
-                f'To gate a function, the kind {name} needs performer = "requester" and no effect.'
-            )
+        if kind:
+            self.check_fit(kind)
         usual = {
-            "title": None if kind["title_optional"] else self.function.__name__,
+            "title": None if kind and kind["title_optional"] else self.function.__name__,
             "context": (inspect.getdoc(self.function) or f"A call of {self.function.__name__}.").split(
                 "\n\n"
             )[0],
         }
         body = usual | {name: value for name, value in self.details.items() if value}
-        return (yield from flows.ask(body | {"kind": name, "input": self.proposed}, self.key, patience))
+        return (
+            yield from flows.ask(body | {"kind": name, "input": self.arguments.input}, self.key, patience)
+        )
+
+    def check_fit(self, kind: Json) -> None:
+        if kind["performer"] != "requester":
+            raise SignoffError(f'To gate a function, the kind {kind["name"]} needs performer = "requester".')
+        if unused := [
+            it for it in kind["input_schema"].get("properties", {}) if not self.arguments.takes(it)
+        ]:
+            problem = f"approvers would see {unused}, which {self.function.__name__} does not take or omits"
+            raise SignoffError(f"The kind {kind['name']} does not fit: {problem}.")
 
     def make(self, claimed: GateState) -> Any:
-        for name, proposed in self.proposed.items():
-            approved = claimed.input.get(name)
-            # What nobody changed keeps its type, such as a tuple's or an enum's.
-            is_unchanged = as_json(approved) == as_json(proposed)
-            self.bound.arguments[name] = proposed if is_unchanged else approved
-        return self.function(*self.bound.args, **self.bound.kwargs)
+        bound = self.arguments.approved(claimed.input)
+        return self.function(*bound.args, **bound.kwargs)
 
     def report(self, claimed: GateState, error: BaseException | None) -> tuple[Flow[GateState], str]:
         name, patience = (
@@ -130,12 +123,18 @@ class Call:
         if not isinstance(error, Exception):
             return flows.report(claimed, "unknown", summary, PATIENCE_WHEN_INTERRUPTED), what
         doubts = LEAVE_IN_DOUBT + self.gating.unknown_on
-        is_in_doubt = any(isinstance(cause, doubts) for cause in causes(error, set()))
+        is_in_doubt = any(
+            isinstance(cause, doubts) for cause in causes(error, {id(self.handled_before)} - {id(error)})
+        )
         return flows.report(claimed, "unknown" if is_in_doubt else "failed", summary, patience), what
 
 
-def as_json(value: object) -> str:
-    return json.dumps(json.loads(json.dumps(value, allow_nan=False)), sort_keys=True)
+def finished(result: Any) -> Any:
+    """Another decorator may hide that a function does its work only after it returns."""
+    if inspect.iscoroutine(result) or inspect.isgenerator(result):
+        result.close()
+        raise TypeError("It returned its work undone. Put @signoff.gate directly on the async function.")
+    return result
 
 
 def causes(error: BaseException | None, seen: set[int]) -> Iterator[BaseException]:

@@ -20,11 +20,12 @@ while read -r line; do
     echo '{"jsonrpc":"2.0","id":'"$id"',"result":'"$result"'}'
 done"#;
 
+const KIND: &str = "[kinds.notes]\napprovers = ['ana']
+    [kinds.notes.effect]\ntype = 'mcp'\nargv = ['sh', 'server.sh']\ncwd = '.'\npass = ['count']\nhold = '1ms'
+    env = { KEY = '{{ secret.PAYMENTS_KEY }}', PATH = '/usr/bin:/bin' }";
+
 async fn with_a_program() -> World {
-    let kind = "[kinds.notes]\napprovers = ['ana']
-        [kinds.notes.effect]\ntype = 'mcp'\nargv = ['sh', 'server.sh']\ncwd = '.'\npass = ['count']\nhold = '1ms'
-        env = { KEY = '{{ secret.PAYMENTS_KEY }}', PATH = '/usr/bin:/bin' }";
-    World::setup().with(kind).file("server.sh", SERVER).start().await
+    World::setup().with(KIND).file("server.sh", SERVER).start().await
 }
 
 async fn outcome_of(world: &World, text: &str, state: &str) -> Value {
@@ -48,15 +49,37 @@ async fn one_process_takes_passed_and_gated_calls_and_has_only_its_own_environme
 
     let (process, environment) = passed.split_once(' ').unwrap();
     assert_eq!((&gated, environment), (&passed, "[secret PAYMENTS_KEY] "));
-        world.reload_with("kinds.notes.effect = { type = 'command', argv = ['true'] }").await.unwrap();
+    world.reload_with("kinds.notes.effect = { type = 'command', argv = ['true'] }").await.unwrap();
     ends(process).await;
+}
+
+#[tokio::test]
+async fn a_program_that_outstays_its_input_ends_with_signoff() {
+    let stubborn = format!("{SERVER}\nsleep 1000");
+    let world = World::setup().with(KIND).file("server.sh", &stubborn).real_binary().start().await;
+    let said = text_of(&uses(&world.agent("support-bot"), "count", &note("x")).await);
+
+    world.stop_server().await;
+
+    ends(said.split_once(' ').unwrap().0).await;
+}
+
+#[tokio::test]
+async fn an_error_that_gives_no_verdict_is_unknown_and_its_words_reach_the_agent() {
+    let (world, notes) = Notes::behind("").await;
+    for code in [-32603, -32000, -32001] {
+        notes.gives(json!({"error": {"code": code, "message": "No such repository"}}));
+
+        assert_error(&outcome_of(&world, &code.to_string(), "unknown").await, "No such repository");
+        assert_error(&uses(&world.agent("support-bot"), "count", &note("x")).await, "No such repository");
+    }
 }
 
 #[tokio::test]
 async fn a_death_after_the_request_is_unknown_and_the_next_call_starts_the_server_again() {
     let world = with_a_program().await;
 
-    assert_error(&outcome_of(&world, "die", "unknown").await, "may or may not have run");
+    assert_error(&outcome_of(&world, "die", "unknown").await, "may or may not have happened");
     assert_error(&uses(&world.agent("support-bot"), "count", &note("die")).await, "No answer");
 
     assert_eq!(outcome_of(&world, "x", "succeeded").await["isError"], Value::Null);
@@ -104,7 +127,7 @@ async fn anything_but_an_answer_after_the_request_is_unknown_and_is_never_sent_a
         let (world, notes) = Notes::behind("timeout = '2s'").await;
         notes.answers_once(answer);
 
-        assert_error(&outcome_of(&world, "a", "unknown").await, "may or may not have run");
+        assert_error(&outcome_of(&world, "a", "unknown").await, "may or may not have happened");
 
         assert_eq!(text_of(&outcome_of(&world, "b", "succeeded").await), "Done");
         assert_eq!(notes.called().len(), 2);
@@ -119,7 +142,9 @@ async fn a_server_that_is_gone_by_the_approval_is_not_run() {
 
     world.person("ana").approves(&gate).await;
 
-    assert_says(world.reaches(&gate, "not_run").await.text("/outcome/error"), "nothing was sent");
+    let gate = world.reaches(&gate, "not_run").await;
+    assert_says(gate.text("/outcome/error"), "nothing was sent");
+    assert_says(gate.text("/outcome/output"), "connection refused");
 }
 
 #[tokio::test]

@@ -81,6 +81,40 @@ async fn a_client_that_hears_progress_and_hangs_up_is_not_handed_the_result() {
 }
 
 #[tokio::test]
+async fn a_client_that_closes_its_pipes_is_not_handed_the_result() {
+    let (world, _notes) = Notes::behind("hold = '1h'").await;
+    let bot = world.agent("support-bot");
+    let mut proxy = bot.starts(&["mcp", "--kind", "notes"]).await;
+    let hello = json!({"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": {"name": "t", "version": "1"}});
+    for message in [
+        json!({"id": 0, "method": "initialize", "params": hello}),
+        json!({"method": "notifications/initialized"}),
+        call_of("write", &note("x")),
+    ] {
+        proxy.types(&format!("{}\n", message.with("jsonrpc", "2.0"))).await;
+    }
+    let gate = pending_gate(&world).await;
+
+    proxy.ends_input();
+    proxy.prints("Repeat the same call").await;
+    succeeds(&world, &gate).await;
+
+    assert_eq!(text_of(&uses(&bot, "write", &note("x")).await), "Done");
+}
+
+#[tokio::test]
+async fn a_result_that_is_collected_long_after_says_when_it_is_from() {
+    let notes = Notes::start();
+    let world =
+        World::setup().with(&notes.configuration("")).starting_at("2020-03-01T10:00:00Z").start().await;
+    succeeds(&world, &asks(&world, "write", &note("x")).await).await;
+
+    let result = uses(&world.agent("support-bot"), "write", &note("x")).await;
+
+    assert_says(text_of(&result), "from 2020-03-01T10:00:00Z. Nothing ran just now");
+}
+
+#[tokio::test]
 async fn a_rejection_and_an_expiry_are_each_told_once() {
     let (world, notes) = Notes::behind("").await;
     let bot = world.agent("support-bot");
