@@ -24,7 +24,7 @@ pub fn prepare(kind: &mut Kind, written: &file::Kind, defaults: &file::Kind, key
         serde_json::from_str(&specs.to_string()).map_err(|why| key.fault(why.to_string()))?;
     kind.inputs = Inputs::Typed(specs);
 
-    let summary = format!("{{{{ input.{TOOL} }}}} {{{{ input.{ARGUMENTS} }}}}");
+    let summary = format!("{{{{ input.{TOOL} }}}} ({{{{ input.{ARGUMENTS} }}}})");
     kind.summary = Some(Template::try_from(summary).map_err(|why| key.fault(why))?);
     // An agent that knows nothing of signoff gives no reason.
     kind.context_required = written.context_required.or(defaults.context_required).unwrap_or(false);

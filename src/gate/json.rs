@@ -123,11 +123,13 @@ impl Json {
         self.map_numbers(trimmed).unwrap_or_else(|_| self.clone()).sorted()
     }
 
-    /// On one line, as people read it: text without its quotes, and a list with commas.
+    /// On one line, as people read it: text without its quotes, and a list or an object with commas.
     pub fn in_words(&self) -> String {
         let plain = |value: &Self| value.as_str().map_or_else(|| value.to_string(), Into::into);
-        let text = match self.is_list() {
-            true => self.items().flat_map(|item| [", ".to_owned(), plain(&item)]).skip(1).collect(),
+        let items = self.items().map(|item| plain(&item));
+        let parts = items.chain(self.fields().map(|(name, value)| format!("{name}: {}", plain(&value))));
+        let text = match self.is_list() || self.is_object() {
+            true => parts.flat_map(|part| [", ".to_owned(), part]).skip(1).collect(),
             false => plain(self),
         };
         text.split_whitespace().flat_map(|word| [" ", word]).skip(1).collect()

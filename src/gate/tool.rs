@@ -44,7 +44,7 @@ impl ToolDefinition {
         validator.validate(&tree).map_err(|error| {
             let place = error.instance_path().as_str();
             let at = if place.is_empty() { "" } else { " at " };
-            fault(format!("does not fit the tool's schema{at}{place}: {}", error.masked()))
+            fault(format!("must fit the tool's schema{at}{place}: {}", error.masked()))
         })
     }
 }

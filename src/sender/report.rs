@@ -23,7 +23,7 @@ pub struct Finding {
     error: Option<String>,
     refused: bool,
     results: Object,
-    tool_result: Option<Json>,
+    tool_result: Option<Box<Json>>,
 }
 
 impl Finding {
@@ -75,7 +75,7 @@ impl Finding {
 
     /// Its server's connection has scrubbed it.
     pub fn with_tool_result(self, tool_result: Option<Json>) -> Self {
-        Self { tool_result, ..self }
+        Self { tool_result: tool_result.map(Box::new), ..self }
     }
 
     pub fn scrubbed(self, secrets: &Revealed) -> Report {
@@ -89,7 +89,7 @@ impl Finding {
             status: self.status,
             refused: self.refused,
             results: self.results,
-            tool_result: self.tool_result,
+            tool_result: self.tool_result.map(|result| *result),
             output: Some(output).filter(|output| !output.is_empty()),
             error: self.error.map(|error| secrets.scrub(&error)),
             ..Outcome::new(self.ending, self.summary, Timestamp::UNIX_EPOCH)

@@ -103,6 +103,7 @@ async fn a_held_call_gets_the_tools_own_result_and_is_told_of_an_edit() {
             "Call the tool write\n  path: a.txt\n  text: (2 lines)\n    │ Dear <@U0BEN>,\n    │ hello",
         );
         assert_says(&card, "The customer asked");
+        assert_eq!(gate["summary"], "write (path: a.txt, text: Dear <@U0BEN>, hello)");
         assert_eq!((notes.called().len(), &gate["input"]["arguments"]["signoff_reason"]), (0, &Value::Null));
         world.person("ana").edits(&gate, json!({"arguments": note("Hello").with("size", 1.5)})).await;
     };
