@@ -19,7 +19,7 @@ pub struct Finding {
     ending: Ending,
     summary: String,
     status: Option<i32>,
-    output: Captured,
+    output: Box<Captured>,
     error: Option<String>,
     refused: bool,
     results: Object,
@@ -53,7 +53,7 @@ impl Finding {
             ending,
             summary,
             status: None,
-            output: Captured::default(),
+            output: Box::default(),
             error,
             refused: false,
             results: Object::new(),
@@ -66,7 +66,7 @@ impl Finding {
     }
 
     pub fn with_output(self, output: impl Into<Captured>) -> Self {
-        Self { output: output.into(), ..self }
+        Self { output: Box::new(output.into()), ..self }
     }
 
     pub fn with_results(self, results: Object) -> Self {
@@ -79,7 +79,7 @@ impl Finding {
     }
 
     pub fn scrubbed(self, secrets: &Revealed) -> Report {
-        let Captured { mut bytes, is_cut } = self.output;
+        let Captured { mut bytes, is_cut } = *self.output;
         let is_cut = is_cut || bytes.len() > OUTPUT_LIMIT;
         bytes.truncate(OUTPUT_LIMIT);
         let text = String::from_utf8_lossy(&bytes);
