@@ -38,7 +38,9 @@ fn by_rule(name: &str) -> Value {
     json!([{"type": "rule", "id": name, "name": name}])
 }
 
+/// No rule releases the repeat of an action that is still running, so earlier ones end first.
 async fn is_released(world: &World, request: Value) -> bool {
+    world.settle().await;
     world.agent("support-bot").opens(request).await.state() != "pending"
 }
 

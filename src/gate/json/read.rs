@@ -62,20 +62,24 @@ impl Scribe<'_> {
     /// Rewrites the object that was just written, if it needs that. A repeated key keeps its first
     /// place and its last value. `marks` are where each key and value starts, and the object's end.
     fn tidy(&mut self, marks: &[usize]) {
-        let between = |marks: &[usize]| &self.text[marks[0]..marks[1] - 1];
-        let fields = marks.windows(3).step_by(2).map(|marks| (between(marks), between(&marks[1..])));
-        if !self.sorts && are_surely_distinct(fields.clone().map(|(key, _)| key)) {
-            return;
-        }
-        let mut distinct = IndexMap::new();
-        // One at a time, so that no room is set aside for repeats.
-        for (key, value) in fields {
-            distinct.insert(key, value);
-        }
+        let after = |mark: usize| &self.text[marks[mark]..marks[mark + 1] - 1];
+        let keys = (0..marks.len() - 1).step_by(2);
+        let mut keys: Vec<_> = match are_surely_distinct(keys.clone().map(after)) {
+            true if !self.sorts => return,
+            true => keys.collect(),
+            false => {
+                let mut distinct = IndexMap::new();
+                // One at a time, so that no room is set aside for repeats.
+                for key in keys {
+                    distinct.insert(after(key), key);
+                }
+                distinct.into_values().collect()
+            }
+        };
         if self.sorts {
-            distinct.sort_unstable_by(|one, _, other, _| string(one).cmp(&string(other)));
+            keys.sort_unstable_by_key(|key| string(after(*key)));
         }
-        let tidied = object::join(distinct);
+        let tidied = object::join(keys.into_iter().map(|key| (after(key), after(key + 1))));
         self.text.replace_range(marks[0] - 1.., &tidied);
     }
 }

@@ -13,7 +13,7 @@ pub async fn open_many(world: &World, count: usize, request: impl Fn(usize) -> V
 async fn with_500_cards_of_one_agent_waiting_anothers_is_among_the_next_three() {
     let world = World::start().await;
     world.slack.enforce_rate_limits();
-    open_many(&world, 500, |amount| refund(amount)).await;
+    open_many(&world, 500, refund).await;
     world.advance("1s").await;
 
     let gate = world.agent("ci").opens(deploy()).await;
@@ -56,7 +56,7 @@ async fn gates_that_were_settled_before_their_cards_are_one_message() {
 async fn a_card_that_got_through_unheard_is_still_brought_up_to_date() {
     let world = World::start().await;
     world.slack.fail("chat.postMessage", Fault::Status(500).after_acting());
-    let gates = open_many(&world, 3, |amount| refund(amount)).await;
+    let gates = open_many(&world, 3, refund).await;
     world.settle().await;
     for gate in &gates {
         world.agent("support-bot").withdraws(gate).await;
@@ -73,7 +73,7 @@ async fn a_card_that_got_through_unheard_is_still_brought_up_to_date() {
 #[tokio::test]
 async fn reminders_that_fall_due_together_for_the_same_people_are_one_message() {
     let world = World::with("kinds.deploy = { ttl = '1h', escalate = [{ after = '30m' }] }").await;
-    open_many(&world, 40, |amount| refund(amount)).await;
+    open_many(&world, 40, refund).await;
     let other = world.agent("ci").opens(deploy()).await;
     world.settle().await;
 

@@ -4,7 +4,7 @@ use super::fairness::open_many;
 use super::*;
 
 async fn approved_in_order(world: &World, order: [usize; 3]) -> Vec<Gate> {
-    let gates = open_many(world, 3, |amount| refund(amount)).await;
+    let gates = open_many(world, 3, refund).await;
     for index in order {
         world.person("ben").approves(&gates[index]).await;
         world.skip("1ms");
@@ -92,7 +92,7 @@ async fn a_requester_waits_for_its_turn_and_cannot_claim_before() {
 async fn a_concurrency_of_one_holds_over_two_nodes() {
     let world = World::with("kinds.refund.concurrency = 1").await;
     let other = world.another_node().await;
-    let gates = open_many(&world, 12, |amount| refund(amount)).await;
+    let gates = open_many(&world, 12, refund).await;
     let approvers = [world.person("ben"), world.person("ben").at(other.url())];
     world.target.hold();
 
@@ -125,7 +125,7 @@ async fn with_a_thousand_actions_of_one_kind_hanging_anothers_starts_at_once() {
         kinds.failover.effect.url = '$PAGER/failover'";
     let night = Night::set_up(World::setup().without_slack(), toml).await;
     night.target.hold();
-    open_many(&night, 1000, |amount| refund(amount)).await;
+    open_many(&night, 1000, refund).await;
     night.target.receives(256).await;
 
     let other = night.agent("support-bot").opens(failover()).await;

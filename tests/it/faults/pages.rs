@@ -39,6 +39,7 @@ impl Pager {
     }
 
     pub async fn audit(&self, world: &World) {
+        world.start_server().await;
         let database = &world.installation().database;
         let owed = "SELECT count(*) FROM jobs WHERE carrier = 'notifier'";
         insist("the pager to have been sent everything", async || {

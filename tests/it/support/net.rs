@@ -18,13 +18,17 @@ use tokio_rustls::rustls::pki_types::PrivateKeyDer;
 pub const PATIENCE: Duration = Duration::from_secs(30);
 
 /// Waits until `look` finds something, and fails the test if `what` never happens.
-pub async fn eventually<T>(what: &str, mut look: impl AsyncFnMut() -> Option<T>) -> T {
+pub async fn eventually<T>(what: &str, look: impl AsyncFnMut() -> Option<T>) -> T {
+    within(PATIENCE, what, look).await
+}
+
+pub async fn within<T>(patience: Duration, what: &str, mut look: impl AsyncFnMut() -> Option<T>) -> T {
     let began = Instant::now();
     loop {
         if let Some(found) = look().await {
             return found;
         }
-        assert!(began.elapsed() < PATIENCE, "gave up waiting for {what}");
+        assert!(began.elapsed() < patience, "gave up waiting for {what}");
         tokio::time::sleep(Duration::from_millis(5)).await;
     }
 }

@@ -2,6 +2,7 @@
 
 use std::process::Stdio;
 use std::sync::{Arc, Mutex};
+use std::time::Duration;
 
 use rustix::process::{Pid, Signal, kill_process};
 use serde_json::Value;
@@ -9,7 +10,10 @@ use tokio::io::{AsyncRead, AsyncReadExt, AsyncWriteExt};
 use tokio::process::{Child, Command};
 use tokio::task::JoinHandle;
 
-use super::net::{PATIENCE, eventually, lock};
+use super::net::{lock, within};
+
+/// On a busy machine, Python can take half a minute to import an SDK.
+const PATIENCE: Duration = Duration::from_mins(3);
 
 /// The binary with none of the developer's settings, and nowhere but loopback to look for Slack.
 pub fn signoff(args: &[&str]) -> Command {
@@ -52,7 +56,7 @@ impl Running {
     /// Waits for these words on either output.
     pub async fn prints(&self, words: &str) {
         let printed = async || (self.stdout() + &self.stderr()).contains(words).then_some(());
-        eventually(&format!("the process to print {words:?}"), printed).await;
+        within(PATIENCE, &format!("the process to print {words:?}"), printed).await;
     }
 
     /// Writes to its standard input, which it is free not to read.
