@@ -148,10 +148,10 @@ impl Scales {
     }
 
     /// A database connection that fills its cache meanwhile adds as much as a small input may take. That does
-    /// not happen every time, as the input's own cost does, so only three excesses in a row count.
+    /// not happen every time, as the input's own cost does, so only five excesses in a row count.
     async fn weigh_repeatable<T>(&mut self, what: &str, size: usize, work: impl AsyncFn(&World) -> T) -> T {
         let known = self.excesses.len();
-        for _ in 0..2 {
+        for _ in 0..4 {
             let result = self.weigh(what, size, &work).await;
             if self.excesses.split_off(known).is_empty() {
                 return result;

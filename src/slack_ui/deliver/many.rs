@@ -13,6 +13,8 @@ impl SlackUi {
     pub async fn deliver_digest(&self, lease: &Lease, Digest { place, topic }: &Digest) -> Result {
         let mut all = self.service.deliveries.gathered(&lease.gate).await?;
         all.retain(|(_, status)| *topic == Topic::Settled || *status == Status::Pending);
+        // There may not be room for all, so those that need someone come first.
+        all.sort_by_key(|(_, status)| (*status != Status::Unknown, *status != Status::Failed));
         let mut first = Vec::new();
         for (id, _) in all.iter().take(summaries::MOST_LISTED) {
             match self.service.current(id).await {

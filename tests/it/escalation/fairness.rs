@@ -28,6 +28,24 @@ async fn with_500_cards_of_one_agent_waiting_anothers_is_among_the_next_three() 
 }
 
 #[tokio::test]
+async fn a_full_list_of_settled_gates_names_the_one_whose_outcome_is_unknown() {
+    let world = World::start().await;
+    world.slack.fail("chat.postMessage", Fault::RateLimited(30));
+    open_many(&world, 70, |number| refund(number).with("ttl", "10s")).await;
+    world.target.answers(Answer::HangUp);
+    let in_doubt = world.person("ana").approves(&world.agent("support-bot").opens(refund(120)).await).await;
+    world.advance("20s").await;
+
+    world.slack.recover();
+    world.advance("10s").await;
+    world.advance("5s").await;
+
+    let texts = texts_in(&world, APPROVALS);
+    let list = texts.iter().find(|text| text.contains("71 requests")).unwrap();
+    assert_says(list, &format!("{} · Outcome unknown", in_doubt.id()));
+}
+
+#[tokio::test]
 async fn gates_that_were_settled_before_their_cards_are_one_message() {
     let world = World::start().await;
     world.slack.fail("chat.postMessage", Fault::RateLimited(30));

@@ -85,6 +85,7 @@ impl Ledger {
 
     /// Waits for the servers to catch up with every entry, and fails if they never do.
     pub async fn audit(&self, world: &World, auditor: &Caller) -> Tally {
+        outbox_empties(auditor).await;
         let (entries, began) = (lock(&self.entries).clone(), Instant::now());
         let mut tally = Tally::default();
         let mut states = HashMap::new();
@@ -92,7 +93,11 @@ impl Ledger {
             let gate = loop {
                 match self.shown_in_slack(world, auditor, order, entry).await {
                     Ok(gate) => break gate,
-                    Err(lag) => assert!(began.elapsed() < RECOVERY, "{order}, {entry:?}: {lag}"),
+                    Err(_) if began.elapsed() < RECOVERY => {}
+                    Err(lag) => {
+                        let timeline = auditor.get(&format!("/v1/gates/{}/events", entry.gate)).await.text;
+                        panic!("{order} of {}, {entry:?}: {lag}\n{timeline}", entries.len())
+                    }
                 }
                 tokio::time::sleep(Duration::from_millis(200)).await;
             };
@@ -105,10 +110,7 @@ impl Ledger {
             states.insert(order, gate.state().to_owned());
         }
         // A reply that is in doubt may yet be posted again.
-        let metrics = async || auditor.get("/metrics").await.text;
-        let is_sent =
-            async || metrics().await.contains("signoff_outbox_depth{to=\"slack\"} 0\n").then_some(());
-        insist("the outbox to empty", is_sent).await;
+        outbox_empties(auditor).await;
         assert_eq!(count_gates(auditor).await, entries.len(), "a repeated open made a second gate");
 
         let mut said = HashSet::new();
@@ -157,7 +159,10 @@ impl Ledger {
         let is_listed = known.clone().any(|event| event["note"].as_str().unwrap().starts_with("In a list"));
         if is_listed && self.cards(world, order).is_empty() {
             let line = format!("{} · {headline}", entry.gate);
-            let has_it = |list: &Message| is_a_list(list) && list.text().contains(&line);
+            // A list that is full counts the rest by state.
+            let counts_it = |text: &str| text.contains(" more. ") && text.contains(&headline.to_lowercase());
+            let has_it =
+                |list: &Message| is_a_list(list) && (list.text().contains(&line) || counts_it(&list.text()));
             let is_shown = world.slack.messages().iter().any(has_it);
             return is_shown.then_some(gate).ok_or_else(|| format!("no list has {line}"));
         }
@@ -178,6 +183,20 @@ impl Ledger {
             return Err(format!("a click has not brought a second copy up to date: {copy:#?}"));
         }
         Ok(gate)
+    }
+}
+
+/// The backlog grows with the number of kills, so only a standstill is a failure.
+async fn outbox_empties(auditor: &Caller) {
+    let mut least = usize::MAX;
+    while least > 0 {
+        let has_shrunk = async || {
+            let metrics = auditor.get("/metrics").await.text;
+            let depth =
+                metrics.lines().find_map(|line| line.strip_prefix("signoff_outbox_depth{to=\"slack\"} "));
+            depth?.parse().ok().filter(|depth| *depth < least)
+        };
+        least = insist("the outbox to shrink", has_shrunk).await;
     }
 }
 

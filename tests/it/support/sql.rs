@@ -4,6 +4,7 @@ use sqlx::sqlite::SqliteConnectOptions;
 use sqlx::{AssertSqlSafe, Connection, PgConnection, SqliteConnection};
 
 use super::database::Database;
+use super::net::PATIENCE;
 
 impl Database {
     pub async fn execute(&self, statements: &str) {
@@ -28,6 +29,6 @@ impl Database {
 
     async fn file(&self) -> SqliteConnection {
         let file = SqliteConnectOptions::new().filename(self.url()).create_if_missing(true);
-        SqliteConnection::connect_with(&file).await.unwrap()
+        SqliteConnection::connect_with(&file.busy_timeout(PATIENCE)).await.unwrap()
     }
 }

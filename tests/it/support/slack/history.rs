@@ -10,6 +10,9 @@ use super::state::{Place, State};
 /// Far fewer than an app asks for, because a short page must not be taken for the last.
 const MESSAGES_PER_PAGE: usize = 50;
 
+/// A `ts`, and how to draw its message. Drawing all for each page would hold up every other call.
+type Entry<'a> = (&'a str, Box<dyn Fn() -> Value + 'a>);
+
 /// What the workspace does that an app cannot count on.
 #[derive(Default)]
 pub struct Quirks {
@@ -37,48 +40,54 @@ impl State {
 
         let mut messages = self.messages_at(channel, thread, args["include_all_metadata"] == true);
         let time = |ts: &str| ts.parse::<f64>().unwrap_or_default();
-        messages.retain(|message| time(text(message, "ts")) > time(text(args, "oldest")));
-        messages.sort_by(|one, other| text(one, "ts").cmp(text(other, "ts")));
+        messages.retain(|(ts, _)| time(ts) > time(text(args, "oldest")));
+        messages.sort_by_key(|(ts, _)| *ts);
         if thread.is_none() {
             messages.reverse();
         }
         let from = text(args, "cursor").strip_prefix("from=");
-        let mut rest = messages.iter().skip_while(|message| from.is_some_and(|from| message["ts"] != from));
-        let page: Vec<_> = rest.by_ref().take(MESSAGES_PER_PAGE).collect();
-        let cursor = rest.next().map(|next| format!("from={}", text(next, "ts"))).unwrap_or_default();
+        let mut rest = messages.iter().skip_while(|(ts, _)| from.is_some_and(|from| *ts != from));
+        let page: Vec<_> = rest.by_ref().take(MESSAGES_PER_PAGE).map(|(_, draw)| draw()).collect();
+        let cursor = rest.next().map(|(ts, _)| format!("from={ts}")).unwrap_or_default();
         Ok(
             json!({"messages": page, "has_more": !cursor.is_empty(), "response_metadata": {"next_cursor": cursor}}),
         )
     }
 
-    fn messages_at(&self, channel_id: &str, thread: Option<&str>, with_payloads: bool) -> Vec<Value> {
-        let mut messages = Vec::new();
+    fn messages_at(&self, channel_id: &str, thread: Option<&str>, with_payloads: bool) -> Vec<Entry<'_>> {
+        let mut messages = Vec::<Entry>::new();
         for surface in self.surfaces.iter().filter(|surface| !surface.gone) {
             let Place::Channel { channel, thread_ts, only_for: None } = &surface.place else { continue };
             if channel != channel_id || (thread_ts.as_deref() != thread && thread != Some(&surface.id)) {
                 continue;
             }
-            let (mut message, metadata) =
-                (echo_message(surface, surface.latest()), &surface.latest()["metadata"]);
-            if !metadata.is_null() && !self.quirks.drops_metadata {
-                message["metadata"] = if with_payloads {
-                    metadata.clone()
-                } else {
-                    json!({"event_type": metadata["event_type"]})
-                };
-            }
-            messages.push(message);
+            let draw = move || {
+                let (mut message, metadata) =
+                    (echo_message(surface, surface.latest()), &surface.latest()["metadata"]);
+                if !metadata.is_null() && !self.quirks.drops_metadata {
+                    message["metadata"] = if with_payloads {
+                        metadata.clone()
+                    } else {
+                        json!({"event_type": metadata["event_type"]})
+                    };
+                }
+                message
+            };
+            messages.push((&surface.id, Box::new(draw)));
         }
         let is_here = |file: &&super::File| {
             file.channel.as_deref() == Some(channel_id) && file.thread_ts.as_deref() == thread
         };
         for file in self.files.iter().filter(is_here).filter(|_| !self.quirks.holds_files_back) {
             let files = json!([{"id": file.id, "name": file.name, "title": file.title}]);
-            messages.push(json!({"type": "message", "ts": file.ts, "user": BOT_USER, "files": files}));
+            let message = json!({"type": "message", "ts": file.ts, "user": BOT_USER, "files": files});
+            messages.push((&file.ts, Box::new(move || message.clone())));
         }
         let foreign =
             self.quirks.foreign.iter().filter(|(channel, _)| channel == channel_id && thread.is_none());
-        messages.extend(foreign.map(|(_, message)| message.clone()));
+        for (_, message) in foreign {
+            messages.push((text(message, "ts"), Box::new(|| message.clone())));
+        }
         messages
     }
 }
