@@ -49,10 +49,11 @@ async fn with_an_undo_kills_among_two_nodes_on_postgres_leave_nothing_granted() 
 
 async fn with_a_pager(setup: Setup, database: Database, nodes: usize) {
     let pager = Pager::start();
-    let load = Load::start(setup.with(&pager.configuration()), database, nodes).await;
+    let mut load = Load::start(setup.with(&pager.configuration()), database, nodes).await;
+    load.pager = Some(pager);
     let tally = kill_again_and_again(&load, nodes, async {}).await;
     assert!(tally.states.contains_key("unknown"), "no kill met an effect in flight");
-    pager.audit(&load.world).await;
+    load.pager.unwrap().audit(&load.world).await;
 }
 
 async fn with_an_undo(setup: Setup, database: Database, nodes: usize) {
@@ -105,7 +106,9 @@ async fn kill_again_and_again(load: &Load, nodes: usize, first: impl Future<Outp
                 load.kill(random.usize(..nodes)).await;
                 load.world.target.release();
                 load.add_node().await;
-                Pager::end_leases(&load.world).await;
+                if load.pager.is_some() {
+                    Pager::end_leases(&load.world).await;
+                }
             }
             load.decides(10).await;
         })

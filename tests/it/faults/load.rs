@@ -12,6 +12,7 @@ use rustix::process::Signal;
 use tokio::time::{sleep, timeout};
 
 use super::ledger::{Ledger, Tally, Verdict};
+use super::pages::Pager;
 use crate::support::database::Database;
 use crate::support::net::lock;
 use crate::support::node::Node;
@@ -30,6 +31,8 @@ pub const RECOVERY: Duration = Duration::from_secs(120);
 
 pub struct Load {
     pub world: World,
+    /// If there is one, approvers wait a while to be paged.
+    pub pager: Option<Pager>,
     /// Those that the load balancer sends to.
     nodes: Mutex<Vec<Arc<Node>>>,
     ledger: Ledger,
@@ -44,6 +47,7 @@ impl Load {
         let world =
             setup.with("kinds.refund.effect.timeout = '5s'").database(database).real_binary().stopped();
         let load = Self {
+            pager: None,
             ledger: Ledger::default(),
             nodes: Mutex::default(),
             random: Mutex::new(Rng::with_seed(seed)),
@@ -145,6 +149,9 @@ impl Load {
         });
         let gate = Gate(opened.await);
         self.ledger.opened(&order, gate.id());
+        if let Some(pager) = &self.pager {
+            timeout(ANSWER_WITHIN, pager.hears_of(&gate)).await.ok();
+        }
 
         let verdict = if random.u8(..5) == 0 { Verdict::Reject } else { Verdict::Approve };
         let card =

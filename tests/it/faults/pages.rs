@@ -32,6 +32,11 @@ impl Pager {
         )
     }
 
+    pub async fn hears_of(&self, gate: &Gate) {
+        let page = async || self.0.requests().into_iter().find(|request| request.path.ends_with(gate.id()));
+        insist("a page", page).await;
+    }
+
     /// A notifier is sent one thing at a time, so waiting out a dead node's lease would leave few pages to kill.
     pub async fn end_leases(world: &World) {
         let update = "UPDATE jobs SET ready_at = 0 WHERE carrier = 'notifier' AND held_by IS NOT NULL";
