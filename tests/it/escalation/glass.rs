@@ -16,6 +16,8 @@ async fn the_person_on_call_approves_their_own_request_alone_and_everyone_is_tol
     let night = Night::with(GLASS).await;
     let gate = night.person("ben").opens(failover()).await;
     night.person("cam").put("/v1/me/away", json!({"until": "1d"})).await.ok();
+    // That leaves too few to decide, so the gate escalates and pages.
+    night.settle().await;
     let card = night.slack.card_for(&gate).await;
 
     card.click("Approve", BEN).await;
@@ -39,7 +41,11 @@ async fn the_person_on_call_approves_their_own_request_alone_and_everyone_is_tol
     assert!(alarm.thread_ts().is_none() && [ANA, CAM, LEAD1].iter().all(|id| alarm.notified(id)));
     assert!(!alarm.notified("channel"));
     assert_says(&texts_in(&night, SUPPORT)[0], gate.id());
-    assert_says(night.pager.only_request().json()["summary"].as_str().unwrap(), "Glass broken");
+    let pages = night.pager.requests().into_iter().map(|request| request.json());
+    let (own, alerts): (Vec<_>, Vec<_>) = pages.partition(|page| page["key"] == gate.id());
+    assert_eq!(own.iter().map(|page| &page["action"]).collect::<Vec<_>>(), ["trigger", "resolve"]);
+    let [alert] = &alerts[..] else { panic!("{alerts:?}") };
+    assert_says(alert["summary"].as_str().unwrap(), "Glass broken");
 }
 
 #[tokio::test]
