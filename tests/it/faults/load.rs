@@ -3,18 +3,18 @@
 
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, Mutex};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use fastrand::Rng;
 use futures_util::future::join_all;
 use reqwest::{Method, RequestBuilder};
 use rustix::process::Signal;
-use tokio::time::{sleep, timeout};
+use tokio::time::timeout;
 
 use super::ledger::{Ledger, Tally, Verdict};
 use super::pages::Pager;
 use crate::support::database::Database;
-use crate::support::net::lock;
+use crate::support::net::{lock, within};
 use crate::support::node::Node;
 use crate::support::*;
 
@@ -212,13 +212,6 @@ impl Load {
 }
 
 /// Like [`eventually`], for what may have to outlast a fault.
-pub async fn insist<T>(what: &str, mut attempt: impl AsyncFnMut() -> Option<T>) -> T {
-    let began = Instant::now();
-    loop {
-        if let Some(answer) = attempt().await {
-            return answer;
-        }
-        assert!(began.elapsed() < RECOVERY, "gave up waiting for {what}");
-        sleep(Duration::from_millis(20)).await;
-    }
+pub async fn insist<T>(what: &str, attempt: impl AsyncFnMut() -> Option<T>) -> T {
+    within(RECOVERY, Duration::from_millis(20), what, attempt).await
 }

@@ -17,19 +17,27 @@ use tokio_rustls::rustls::pki_types::PrivateKeyDer;
 /// How long a test waits for something that should happen before it fails. Never a speed limit.
 pub const PATIENCE: Duration = Duration::from_secs(30);
 
+/// The usual pause between two looks.
+pub const GLANCE: Duration = Duration::from_millis(5);
+
 /// Waits until `look` finds something, and fails the test if `what` never happens.
 pub async fn eventually<T>(what: &str, look: impl AsyncFnMut() -> Option<T>) -> T {
-    within(PATIENCE, what, look).await
+    within(PATIENCE, GLANCE, what, look).await
 }
 
-pub async fn within<T>(patience: Duration, what: &str, mut look: impl AsyncFnMut() -> Option<T>) -> T {
+pub async fn within<T>(
+    patience: Duration,
+    pause: Duration,
+    what: &str,
+    mut look: impl AsyncFnMut() -> Option<T>,
+) -> T {
     let began = Instant::now();
     loop {
         if let Some(found) = look().await {
             return found;
         }
         assert!(began.elapsed() < patience, "gave up waiting for {what}");
-        tokio::time::sleep(Duration::from_millis(5)).await;
+        tokio::time::sleep(pause).await;
     }
 }
 

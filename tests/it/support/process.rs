@@ -10,7 +10,7 @@ use tokio::io::{AsyncRead, AsyncReadExt, AsyncWriteExt};
 use tokio::process::{Child, Command};
 use tokio::task::JoinHandle;
 
-use super::net::{lock, within};
+use super::net::{GLANCE, lock, within};
 
 /// On a busy machine, Python can take half a minute to import an SDK.
 const PATIENCE: Duration = Duration::from_mins(3);
@@ -56,7 +56,7 @@ impl Running {
     /// Waits for these words on either output.
     pub async fn prints(&self, words: &str) {
         let printed = async || (self.stdout() + &self.stderr()).contains(words).then_some(());
-        within(PATIENCE, &format!("the process to print {words:?}"), printed).await;
+        within(PATIENCE, GLANCE, &format!("the process to print {words:?}"), printed).await;
     }
 
     /// Writes to its standard input, which it is free not to read.
