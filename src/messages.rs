@@ -101,6 +101,9 @@ pub struct Messages {
     pub error: Option<String>,
     /// The awaited destinations that Slack has refused, each with the cause and the fix.
     pub refusals: Vec<(Destination, String)>,
+    /// The other messages that Slack will not take, each with the cause. They wait for an admin to try again.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub lost: Vec<(Job, String)>,
     #[serde(flatten)]
     pub caveats: Caveats,
 }
@@ -219,6 +222,24 @@ impl Deref for StoredGate {
 impl StoredGate {
     pub fn caught_up(self, now: Timestamp) -> Self {
         Self { gate: self.gate.caught_up(now), ..self }
+    }
+
+    /// What Slack has refused and is still wanted, each with the cause.
+    pub fn refused(&self) -> Vec<(Job, &str)> {
+        let Messages { refusals, lost, caveats, .. } = &self.messages;
+        let cards = refusals.iter().map(|(to, why)| (Job::Card { to: to.clone() }, why.as_str()));
+        let files = caveats.missing_files.iter().map(|MissingFile { thread, name, why }| {
+            (Job::File { thread: thread.clone(), name: name.clone() }, why.as_str())
+        });
+        let to_decide_by = cards.chain(files).filter(|_| self.state.waiting().is_some());
+        let others = lost.iter().map(|(job, why)| (job.clone(), why.as_str()));
+        to_decide_by.chain(others).filter(|(job, _)| job.is_wanted(self)).collect()
+    }
+
+    /// What a veto window that has not started is waiting for, as in "once its card is posted".
+    pub fn window_awaits(&self) -> Option<&'static str> {
+        self.state.window().filter(|window| window.ends_at.is_none())?;
+        Some(if self.messages.cards.is_empty() { "its card is posted" } else { "its attachments are posted" })
     }
 
     /// All that keeps this gate from those who should see it, each as a sentence that gives the fix.

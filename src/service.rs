@@ -21,6 +21,7 @@ mod error;
 mod grants;
 mod kinds;
 mod list;
+mod missing;
 mod node;
 mod offboarding;
 mod open;
@@ -34,9 +35,11 @@ mod sessions;
 mod staffing;
 mod subscriptions;
 mod tools;
+mod trial;
 mod turns;
 mod upkeep;
 mod veto;
+mod wanted;
 
 use std::ops::Deref;
 use std::sync::Arc;
@@ -49,14 +52,16 @@ pub use self::database::Inspection;
 pub use self::error::{Error, Result, Unchecked};
 pub use self::kinds::ttl_in_force;
 pub use self::list::Page;
-pub use self::oversight::{Record, Tally};
-pub use self::queue::Queue;
+pub use self::missing::{Missing, Prospect};
+pub use self::oversight::{Oversight, Record, Tally, start_of_period};
+pub use self::queue::{Line, Queue, Survey};
 pub use self::requests::Form;
 pub use self::staffing::Staff;
 pub use self::tools::Called;
+pub use self::trial::Trial;
 pub use crate::store::{
-    Backlog, Bulletin, Carrier, Clock, DECISION_BANDS, FailedDelivery, Lease, Presence, Purpose, Setback,
-    Task, Token, back_up, is_postgres_url, move_to_postgres,
+    Backlog, Bulletin, Carrier, Clock, DECISION_BANDS, Lease, Presence, Purpose, Setback, Task, Token,
+    back_up, is_postgres_url, move_to_postgres,
 };
 
 /// Each group is a type of its own, so that a worker can be given only the one that it needs.

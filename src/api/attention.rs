@@ -16,7 +16,7 @@ pub async fn away(Bearer(service, caller): Bearer) -> Reply<Away> {
 #[utoipa::path(put, path = "/v1/me/away", request_body = AwayRequest,
     responses((status = 200, description = "Until when", body = Away)))]
 pub async fn go_away(Bearer(service, caller): Bearer, Body(request): Body<AwayRequest>) -> Reply<Away> {
-    Ok(Json(Away { until: Some(service.staffing.go_away(&caller, &request.until).await?) }))
+    Ok(Json(Away { until: Some(service.staffing.go_away(&caller, &request.until, None).await?) }))
 }
 
 /// Be called on again

@@ -32,7 +32,7 @@ pub struct Export {
     output: Option<PathBuf>,
     /// Export the changes to tokens, TTLs and the configuration, in place of gates
     #[arg(long, conflicts_with_all = [
-        "state", "kind", "requester", "subject_prefix", "decided_by", "waiting_on_me", "search",
+        "state", "kind", "requester", "subject_prefix", "decided_by", "waiting_on_me", "search", "words",
     ])]
     admin_events: bool,
 }

@@ -46,6 +46,9 @@ pub struct Filters {
     /// With this text in the title, subject or context
     #[arg(long, value_name = "TEXT")]
     search: Option<String>,
+    /// With all of these words anywhere but in a private input; lists the latest to settle first
+    #[arg(long, value_name = "WORDS")]
+    words: Option<String>,
 }
 
 /// A date or a time without an offset is in the user's time zone.
@@ -71,6 +74,7 @@ impl From<Filters> for ListQuery {
             waiting_on_me: filters.waiting_on_me.then_some(true),
             undo: filters.undo,
             search: filters.search,
+            words: filters.words,
             ..Self::default()
         }
     }

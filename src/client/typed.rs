@@ -1,8 +1,6 @@
 //! Text, read as the type that a JSON Schema gives it.
 
-use serde_json::Number;
-
-use crate::gate::Json;
+use crate::gate::{Json, number};
 
 /// Without a type the text is any JSON. An error completes a sentence that starts with the value's name.
 pub fn typed_value(text: &str, r#type: Option<&str>) -> Result<Json, String> {
@@ -10,10 +8,7 @@ pub fn typed_value(text: &str, r#type: Option<&str>) -> Result<Json, String> {
     match r#type {
         Some("string") => Ok(text.into()),
         _ if trimmed.is_empty() => Ok(Json::default()),
-        Some("integer" | "number") => trimmed
-            .parse::<Number>()
-            .map(Json::from)
-            .map_err(|_| "must be a number, such as 12 or 12.5".into()),
+        Some("integer" | "number") => Ok(number::read(trimmed)?.into()),
         Some("boolean") => {
             trimmed.to_lowercase().parse::<bool>().map(Json::from).map_err(|_| "must be true or false".into())
         }

@@ -30,8 +30,8 @@ pub fn approvers(gate: &GateView) -> String {
 pub fn standing(gate: &GateView) -> String {
     let mut sentences = Vec::new();
     if let Some(decision) = &gate.decision {
-        let edits = if gate.edited { " with edits" } else { "" };
-        sentences.push(with_reason(format!("{decision}{edits}"), decision.comment.as_deref()));
+        sentences
+            .push(with_reason(decision.after_edits_by(gate.edited_by.as_ref()), decision.comment.as_deref()));
     }
     sentences.extend(gate.emergency.iter().map(|emergency| match &emergency.review {
         Some(review) => format!("{} broke the glass, and {} has reviewed that", emergency.by, review.by),

@@ -26,6 +26,10 @@ pub fn of(config: &Config) -> Vec<Fault> {
             let problem = format!("the step after {after} never fires: the gate expires after {ttl}");
             doubts.push(key.field("escalate").fault(problem));
         }
+        // A working week is the same whenever it starts, so any time will do.
+        if let Err(problem) = kind.check_ttl(kind.ttl, jiff::Timestamp::UNIX_EPOCH) {
+            doubts.push(key.field("ttl").fault(problem));
+        }
         if kind.max_ttl.is_some_and(|most| most < kind.ttl) {
             doubts.push(key.field("max_ttl").fault("is below ttl, which a request always gets"));
         }

@@ -1,14 +1,18 @@
-//! What a gate's forms post: each becomes one call to the service.
+//! What a gate's form posts: each button becomes one call to the service.
 
-use axum::extract::{Path, State};
+use axum::extract::{Path, RawQuery, State};
 use axum::response::{IntoResponse, Redirect, Response};
 use serde_json::Value;
 
-use super::controls::{Returned, START_EDITING, answer_field, note_field};
+use super::controls::Verb;
+use super::decision::{answer_field, fingerprint, note_field, shown_field};
+use super::detail;
+use super::fields::Fields;
+use super::form::{Fault, Returned, sentence};
 use super::inputs::input_field;
 use super::layout::Failure;
-use super::session::{Fields, Posted};
-use super::{detail, parts};
+use super::parts;
+use super::session::Posted;
 use crate::gate::{
     Answer, Ballot, Caller, Control, Ending, Gate, GateId, Input, InputError, Question, Refusal, Shown,
 };
@@ -20,69 +24,109 @@ const NOTHING_TO_DO: &str = "The form did not say what to do. Press one of its b
 pub async fn act(
     State(service): State<Service>,
     Path(id): Path<GateId>,
-    Posted(visitor, fields): Posted,
+    query: RawQuery,
+    Posted(visitor, posted): Posted,
 ) -> Response {
-    let returned = match carry_out(&service, &visitor.caller, &id, &fields).await {
-        Ok(()) if fields.get("do") == Some(START_EDITING) => Returned { failure: None, fields, field: None },
-        Ok(()) => return Redirect::to(&parts::address_of(&id)).into_response(),
-        Err(error) => explain(error, &visitor.caller, fields),
+    // A box that was left alone must not undo someone else's edit when the page comes back.
+    let mut fields = posted.only(|name, text| posted.get(&shown_field(name)) != Some(&fingerprint(text)));
+    let kind = Fields::in_query(&query).text("kind");
+    let returned = match fields.get("do").and_then(|verb| verb.parse().ok()) {
+        None => Returned::refused(fields, Error::BadRequest(NOTHING_TO_DO.into()), ""),
+        Some(verb) => match Box::pin(carry_out(&service, &visitor.caller, &id, verb, &fields)).await {
+            Ok(()) => {
+                fields = fields.only(|name, _| !takes(verb, name));
+                if verb != Verb::Edit && !fields.iter().any(|(name, text)| holds_work(name, text)) {
+                    return Redirect::to(&parts::address_among(&id, kind.as_deref())).into_response();
+                }
+                Returned::new(fields)
+            }
+            Err(error) => explain(error, &visitor.caller, verb, fields),
+        },
     };
-    match (detail::page(&service, &visitor, &id, Some(&returned)).await, returned.failure) {
-        (Ok(page), Some(failure)) => (failure.status, page).into_response(),
-        (Ok(page), None) => page,
-        (Err(error), failure) => failure.unwrap_or_else(|| error.into()).into_response(),
+    match detail::page(&service, &visitor, &id, kind.as_deref(), &returned).await {
+        Ok(page) => returned.respond(page),
+        Err(error) => match returned.faults.first() {
+            Some(fault) => returned.respond(Failure::new(returned.status, &fault.message).into_response()),
+            None => Failure::from(error).into_response(),
+        },
     }
 }
 
-async fn carry_out(service: &Service, caller: &Caller, id: &GateId, fields: &Fields) -> Result<()> {
-    let comment = fields.text("comment");
+/// Whether a field holds something that a person would have to enter again. An emptied input does.
+fn holds_work(name: &str, text: &str) -> bool {
+    let is_ours = ["csrf", "digest", "do"].contains(&name) || name.starts_with(&shown_field(""));
+    !is_ours && (!text.trim().is_empty() || name.starts_with(&input_field("")))
+}
+
+/// Whether a verb that has been carried out leaves no use for this field.
+fn takes(verb: Verb, name: &str) -> bool {
+    let is_of_a_decision =
+        [input_field, answer_field, note_field].iter().any(|field| name.starts_with(&field("")));
+    verb.box_for_words().is_some_and(|(own, _)| own == name)
+        || (matches!(verb, Verb::Approve | Verb::Answer | Verb::Reject)
+            && (is_of_a_decision || name == "override"))
+        || (verb == Verb::Resolve && name == "state")
+}
+
+async fn carry_out(
+    service: &Service,
+    caller: &Caller,
+    id: &GateId,
+    verb: Verb,
+    fields: &Fields,
+) -> Result<()> {
+    let comment = verb.box_for_words().and_then(|(name, _)| fields.text(name));
     let shown = Shown::Digest(fields.text("digest").unwrap_or_default());
-    let ballot = match fields.get("do").unwrap_or_default() {
-        "approve" => {
+    let ballot = match verb {
+        Verb::Approve => {
             let gate = service.decisions.review(caller, id, Some(&shown), Control::Agree).await?;
             Ballot::Approve { edits: edits(service, &gate, fields).map_err(Refusal::from)?, shown, comment }
         }
-        "answer" => {
+        Verb::Answer => {
             let gate = service.decisions.review(caller, id, Some(&shown), Control::Agree).await?;
             let answer = |question: &Question| Some((question.id.clone(), answer(question, fields)?));
             Ballot::Answer { answers: gate.questions.iter().filter_map(answer).collect() }
         }
-        "reject" => Ballot::Reject { shown: Some(shown), comment },
-        "break_glass" => Ballot::BreakGlass { shown, reason: fields.text("reason").unwrap_or_default() },
-        "review" => {
+        Verb::Reject => Ballot::Reject { shown: Some(shown), comment },
+        Verb::BreakGlass => Ballot::BreakGlass { shown, reason: comment.unwrap_or_default() },
+        Verb::Review => {
             return service.decisions.review_emergency(caller, id, comment.as_deref()).await.map(drop);
         }
-        "extend" => return service.decisions.extend(caller, id, None).await.map(drop),
-        "park" => return service.decisions.park(caller, id, true).await.map(drop),
-        "unpark" => return service.decisions.park(caller, id, false).await.map(drop),
-        "withdraw" => return service.decisions.withdraw(caller, id, comment).await.map(drop),
-        "hold" | START_EDITING => return service.decisions.stop_window(caller, id).await,
-        verb @ ("undo" | "undone") => {
-            let request = UndoRequest { comment, done_by_hand: verb == "undone" };
+        Verb::Extend => return service.decisions.extend(caller, id, None).await.map(drop),
+        Verb::Park | Verb::Unpark => {
+            return service.decisions.park(caller, id, verb == Verb::Park).await.map(drop);
+        }
+        Verb::Withdraw => return service.decisions.withdraw(caller, id, comment).await.map(drop),
+        Verb::Hold | Verb::Edit => return service.decisions.stop_window(caller, id).await,
+        Verb::Undo | Verb::Undone => {
+            let request = UndoRequest { comment, done_by_hand: verb == Verb::Undone };
             return service.grants.end(caller, id, &request).await.map(drop);
         }
-        "resolve" => {
+        Verb::Resolve => {
             let state = serde_json::from_value::<Ending>(fields.get("state").into());
-            let state = state.map_err(|_| Error::BadRequest("Choose what really happened.".into()))?;
+            let state = state.map_err(|_| Refusal::invalid("state", "Choose what really happened"))?;
             let finding = ResolveRequest { state, comment: comment.unwrap_or_default() };
             return service.claims.resolve(caller, id, finding).await.map(drop);
         }
-        _ => return Err(Error::BadRequest(NOTHING_TO_DO.into())),
     };
     service.decisions.decide(caller, id, ballot, fields.get("override").is_some()).await.map(drop)
 }
 
-/// The boxes that were not left as shown.
+/// The boxes that were not left as shown. A button that says Approve never rejects.
 fn edits(service: &Service, gate: &Gate, fields: &Fields) -> Result<Input, InputError> {
     let (config, mut edits) = (service.config(), Input::new());
-    for (name, spec) in config.kinds.get(&gate.kind).into_iter().flat_map(|kind| kind.inputs.iter()) {
+    let Some(kind) = config.kinds.get(&gate.kind) else { return Ok(edits) };
+    for (name, spec) in kind.inputs.iter() {
         let Some(typed) = fields.get(&input_field(name)) else { continue };
         let edit = spec
             .read_box(gate.revision.input.get(name).as_ref(), typed)
             .map_err(|why| InputError::new(name, why))?;
         edits.extend(edit.map(|value| (name.clone(), value)));
     }
-    Ok(edits)
+    match kind.inputs.rejected_by(&edits) {
+        Some(name) => Err(InputError::new(name, "is empty; put the text back, or press Reject")),
+        None => Ok(edits),
+    }
 }
 
 fn answer(question: &Question, fields: &Fields) -> Option<Answer> {
@@ -97,18 +141,17 @@ fn answer(question: &Question, fields: &Fields) -> Option<Answer> {
     Some(Answer { value, note: fields.text(&note_field(&question.id)) })
 }
 
-/// Puts a refusal in the words of someone who is looking at the form, and finds the field at fault.
-fn explain(error: Error, caller: &Caller, fields: Fields) -> Returned {
-    let (message, field) = reworded(&error, caller).unzip();
-    let mut failure = Failure::from(error);
-    failure.message = message.unwrap_or(failure.message);
-    Returned { failure: Some(failure), fields, field: field.flatten() }
+fn explain(error: Error, caller: &Caller, verb: Verb, fields: Fields) -> Returned {
+    match reworded(&error, caller) {
+        Some(fault) => Returned::with_faults(fields, error.http_status(), vec![fault]),
+        None => Returned::refused(fields, error, verb.box_for_words().unwrap_or_default().0),
+    }
 }
 
-/// The message, and the name of the field if one is at fault.
-fn reworded(error: &Error, caller: &Caller) -> Option<(String, Option<String>)> {
+/// A refusal in the words of someone who is looking at the form, with the field at fault.
+pub fn reworded(error: &Error, caller: &Caller) -> Option<Fault> {
     let Error::Refused { refusal, gate } = error else { return None };
-    Some(match refusal {
+    let (message, field) = match refusal {
         Refusal::AlreadyDecided(decision) if decision.by.iter().any(|one| one.is(&caller.actor)) => {
             ("You have already decided this, so nothing was changed.".to_owned(), None)
         }
@@ -119,6 +162,10 @@ fn reworded(error: &Error, caller: &Caller) -> Option<(String, Option<String>)> 
             let message = "Someone edited this while you were reading, so nothing was changed. Read it again, then decide.";
             (message.to_owned(), None)
         }
+        Refusal::OwnedByAgent(_) => ("Tick this to step in.".to_owned(), Some("override".to_owned())),
+        Refusal::InvalidField { field, problem } if field == "state" => {
+            (sentence(problem), Some(field.clone()))
+        }
         Refusal::InvalidInput(InputError { field, problem, .. }) if !field.is_empty() => {
             (format!("Nothing was approved: {field} {problem}."), Some(input_field(field)))
         }
@@ -128,5 +175,6 @@ fn reworded(error: &Error, caller: &Caller) -> Option<(String, Option<String>)> 
             (format!("“{label}” {problem}."), Some(answer_field(question)))
         }
         _ => return None,
-    })
+    };
+    Some(Fault { message, field })
 }

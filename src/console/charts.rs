@@ -24,7 +24,7 @@ pub fn record(kind: &str, record: &Record, since: Timestamp) -> Markup {
     html! {
         section.card.stack.record {
             div.spread {
-                h2 { a href=(parts::address_with("history", [("kind", kind)])) { (kind) } }
+                h3 { a href=(parts::address_with("history", [("kind", kind)])) { (kind) } }
                 p.meta {
                     (parts::count(total.opened, "gate"))
                     @if total.automatic > 0 { ", " (total.automatic) " decided by rules or agents" }
@@ -35,8 +35,18 @@ pub fn record(kind: &str, record: &Record, since: Timestamp) -> Markup {
             } @else {
                 div.figures {
                     (time_to_decision(record))
-                    (rate("Approval rate", "good", record, since, Tally::approval_rate))
+                    @if total.approval_rate().1 > 0 { (rate("Approval rate", "good", record, since, Tally::approval_rate)) }
                     (rate("Expiry rate", "warn", record, since, Tally::expiry_rate))
+                }
+            }
+            @if let Some(share) = percent(total.unchanged_rate()) {
+                p {
+                    "People approved " strong { (share) "% unchanged" } " (" (total.unchanged) " of " (total.unchanged_rate().1) ")"
+                    @if let Some(median) = record.median_if_unchanged { ", in a median of " strong { (parts::roughly(median)) } }
+                    ". "
+                    a href=(parts::address_with("try", [("kind", kind), ("days", &record.days.len().to_string())])) {
+                        "Try a rule on these gates"
+                    }
                 }
             }
             @if looks_rubber_stamped(record) {
@@ -50,7 +60,7 @@ pub fn record(kind: &str, record: &Record, since: Timestamp) -> Markup {
 }
 
 fn looks_rubber_stamped(record: &Record) -> bool {
-    let (approved, decided) = record.total.approval_rate();
+    let (approved, decided) = record.total.unchanged_rate();
     decided >= ENOUGH_TO_JUDGE
         && approved * 100 >= decided * 95
         && record.median.is_some_and(|median| median < HASTY)

@@ -4,141 +4,131 @@ use axum::extract::{Path, RawQuery, State};
 use axum::response::Response;
 use maud::{Markup, html};
 
-use super::controls::{Controls, Returned};
+use super::controls::{Controls, Verb};
+use super::decision::{answer_field, note_field};
+use super::fields::Fields;
+use super::form::{self, Returned};
+use super::inputs::input_field;
 use super::layout::Page;
 use super::parts::{self, Text};
-use super::session::{Fields, Visitor};
-use super::{checked, diff, emergency, frame, grant, standing, timeline};
-use crate::gate::{Attachment, Gate, GateId, Performer, Viewer};
+use super::session::Visitor;
+use super::{asked, emergency, frame, grant, standing, timeline};
+use crate::gate::{Gate, GateId, Viewer};
 use crate::service::{self, Service};
 
-/// Attachments are on the page while they fit in this. Each of the rest has a page of its own.
-const MOST_ATTACHED_BYTES: usize = 64 * 1024;
+const KEYS: [(&str, &str); 8] = [
+    ("n", "Next gate"),
+    ("p", "Previous gate"),
+    ("u", "Up to the queue"),
+    ("c", "Write a comment"),
+    ("e", "Go to the edits"),
+    ("a", "Go to Approve. Enter presses it."),
+    ("r", "Go to Reject"),
+    ("s", "Go to Stop"),
+];
 
-pub async fn show(State(service): State<Service>, visitor: Visitor, Path(id): Path<GateId>) -> Page {
-    Ok(page(&service, &visitor, &id, None).await?)
+pub async fn show(
+    State(service): State<Service>,
+    visitor: Visitor,
+    Path(id): Path<GateId>,
+    query: RawQuery,
+) -> Page {
+    let kind = Fields::in_query(&query).text("kind");
+    Ok(page(&service, &visitor, &id, kind.as_deref(), &Returned::default()).await?)
 }
 
+/// `kind` is the filter of the queue that the reader is working through.
 pub async fn page(
     service: &Service,
     visitor: &Visitor,
     id: &GateId,
-    returned: Option<&Returned>,
+    kind: Option<&str>,
+    returned: &Returned,
 ) -> service::Result<Response> {
     let gate = &service.reading.gate(&visitor.caller, id).await?;
     let events = service.reading.events(&visitor.caller, id).await?;
-    let attachments = attachments(service, visitor, gate).await?;
+    let missing = service.deliveries.missing_of(gate).await?;
     let (config, now) = (service.config(), service.now().await?);
     let mut involved: Vec<_> = gate.on_behalf_of.iter().collect();
     involved.extend(events.iter().map(|event| &event.actor).chain(&gate.barred));
     let slack_names = service.slack_names(involved, now).await;
-    let (standing, unchecked) = match service.decisions.standing(&visitor.caller, gate).await {
-        Ok(standing) => (standing, None),
-        Err(error) => (service.unlisted(&visitor.caller), Some(error)),
-    };
+    let (standing, unchecked) = asked::standing(service, visitor, gate).await;
     let access = gate.access(Viewer::Known(&standing), config.kinds.get(&gate.kind));
+    let asked = asked::whole(service, visitor, gate, &access).await?;
     let controls = Controls { visitor, gate, access: &access, unchecked, returned };
     // While there is a digest to approve, the script leaves this part as the reader saw it.
     let digest = gate.state.waiting().map(|_| &gate.revision.digest);
+    let filter = || kind.map(|kind| ("kind", kind));
+    let beside = |side| parts::address_with("next", [(side, id.as_str())].into_iter().chain(filter()));
 
+    let main = html! {
+        div #standing data-live aria-live="polite" {
+            (standing::news(gate, &missing, now)) (grant::standing(gate, now)) (emergency::standing(gate))
+        }
+        div #ending data-live { (controls.review()) (controls.ending()) }
+        div #request data-live data-digest=[digest] {
+            @if let Some(digest) = digest { input type="hidden" name="digest" value=(digest); }
+            div.card.stack { (asked) (controls.boxes()) (controls.glass()) }
+        }
+        div #finding data-live { (controls.finding()) }
+    };
+    // An action may be large, so each copy of it goes as soon as it is part of the next.
+    drop(asked);
+    let aside = html! {
+        div #facts data-live { (standing::facts(gate, &slack_names, now)) }
+        div #housekeeping data-live { (controls.housekeeping()) }
+        div #timeline data-live { (timeline::timeline(&events)) }
+    };
+    let columns = html! {
+        div.columns {
+            div.first {
+                (main)
+                (unsent(gate, returned))
+                section.decide aria-label="Decision" {
+                    p #outdated .banner.warn role="alert" hidden {
+                        "Someone has edited this since you opened it. "
+                        a href=(parts::address_among(id, kind)) { "Read it again" } ", then decide."
+                    }
+                    div #clock data-live { (controls.clock(gate, now)) }
+                    div #buttons .buttons data-live { (controls.buttons(&beside("after"))) }
+                }
+            }
+            aside { (aside) (frame::keys(&KEYS)) }
+        }
+    };
+    drop(main);
     let content = html! {
-        header #heading .heading data-live {
+        nav.steps aria-label="Queue" {
+            a href=(parts::address_with("./", filter())) aria-keyshortcuts="u" { "Back to the queue" }
+            a href=(beside("before")) aria-keyshortcuts="p" { "Previous" }
+            a href=(beside("after")) aria-keyshortcuts="n" { "Next" }
+        }
+        // A refusal is about the gate in this state, and goes with it.
+        header #heading .heading data-live data-about={ (gate.status()) " " (gate.revision.digest) } {
             p.meta { (parts::badge(gate.status())) " " (gate.kind) " · asked by " (gate.requester) }
             h1 { (Text(gate.headline())) }
         }
-        @if let Some(failure) = returned.and_then(|form| form.failure.as_ref()) { (failure.banner()) }
-        div.columns {
-            div {
-                div #standing data-live aria-live="polite" { (standing::news(gate, now)) (grant::standing(gate, now)) (emergency::standing(gate)) }
-                div #ending data-live { (controls.review()) (controls.ending()) }
-                div #request data-live data-digest=[digest] data-touched[returned.is_some()] {
-                    div.card.stack {
-                        (checked::facts(gate))
-                        @let has_summary = gate.revision.summary.is_some();
-                        @if has_summary { (reasons(gate)) }
-                        (action(gate, access.action()))
-                        (grant::plan(&access))
-                        (diff::changes(gate))
-                        @if !has_summary { (reasons(gate)) }
-                        (attachments)
-                        (controls.decision())
-                        (controls.glass())
-                    }
-                }
-                div #finding data-live { (controls.finding()) }
-            }
-            aside {
-                div #facts data-live { (standing::facts(gate, &slack_names, now)) }
-                div #housekeeping data-live { (controls.housekeeping()) }
-                div #timeline data-live { (timeline::timeline(&events)) }
-            }
-        }
+        (returned.banner())
+        (visitor.form(&parts::address_among(id, kind), id.as_str(), returned, &columns))
     };
+    drop(columns);
     Ok(frame::page(visitor, None, gate.headline(), &content))
 }
 
-fn action(gate: &Gate, action: Option<&str>) -> Markup {
-    let caption = match (gate.performer, gate.state.waiting()) {
-        (Performer::Nobody, _) => "About",
-        (_, None) => "The action",
-        (Performer::Server, _) => "On approval, signoff does exactly this",
-        (Performer::Requester, _) => "On approval, the requester may do this",
-    };
-    html! {
-        @if let Some(action) = action {
-            section.action { h2 { (caption) } (parts::verbatim(action)) }
-        }
-    }
-}
-
-fn reasons(gate: &Gate) -> Markup {
-    let has_summary = gate.revision.summary.is_some();
-    let title = Some(&gate.title).filter(|title| has_summary && !title.is_empty());
-    let has_words = title.is_some() || gate.context.is_some();
-    html! {
-        @if has_words || gate.context_omitted || gate.reasons_now().next().is_some() {
-            section {
-                h2 { @if has_summary && has_words { "The requester says" } @else { "Why" } }
-                @if let Some(title) = title { p.prose { (Text(title)) } }
-                @if let Some(context) = &gate.context { p.prose { (Text(context)) } }
-                @if gate.context_omitted {
-                    p.meta { "The requester gave more context than a gate can hold, and some was left out." }
-                }
-                @for reason in gate.reasons_now() {
-                    p.rule { "Rule " code { (reason.rule) } ": " (Text(&reason.text)) }
-                }
-            }
-        }
-    }
-}
-
-async fn attachments(service: &Service, visitor: &Visitor, gate: &Gate) -> service::Result<Markup> {
-    let mut room = MOST_ATTACHED_BYTES;
-    let mut sections = Vec::new();
-    for Attachment { name, bytes, .. } in &gate.attachments {
-        let body = if let Some(left) = room.checked_sub(*bytes) {
-            room = left;
-            let text = service.reading.attachment(&visitor.caller, &gate.id, name).await?;
-            html! { (parts::document(&text)) }
-        } else {
-            let address = parts::address_with("attachment", [("gate", gate.id.as_str()), ("name", name)]);
-            html! { p { a href=(address) { "Read all " (bytes.div_ceil(1024)) " KiB of " (Text(name)) } } }
-        };
-        sections.push(html! { section { h2 { "Attached: " code { (Text(name)) } } (body) } });
-    }
-    Ok(html! { @for section in sections { (section) } })
-}
-
-pub async fn attachment(State(service): State<Service>, visitor: Visitor, query: RawQuery) -> Page {
-    let fields = Fields::in_query(&query);
-    let (id, name) = (fields.get("gate").unwrap_or_default().into(), fields.get("name").unwrap_or_default());
-    let text = service.reading.attachment(&visitor.caller, &id, name).await?;
-    let content = html! {
-        header.heading {
-            p.meta { a href=(parts::address_of(&id)) { "Back to the gate" } }
-            h1 { (Text(name)) }
-        }
-        (parts::document(&text))
-    };
-    Ok(frame::page(&visitor, None, name, &content))
+/// What was typed in boxes that the page no longer has.
+fn unsent(gate: &Gate, returned: &Returned) -> Markup {
+    let words = Verb::WITH_WORDS
+        .into_iter()
+        .filter_map(Verb::box_for_words)
+        .map(|(name, label)| (name.to_owned(), label));
+    let answers = gate.questions.iter().map(|question| {
+        let field = if question.options.is_empty() { answer_field } else { note_field };
+        (field(&question.id), question.label.as_str())
+    });
+    let prefix = input_field("");
+    let inputs =
+        returned.fields.iter().filter_map(|(name, _)| Some((name.to_owned(), name.strip_prefix(&prefix)?)));
+    let gone = words.chain(answers).chain(inputs).filter(|(name, _)| !returned.has_drawn(name));
+    let texts = gone.filter_map(|(name, label)| Some((label, returned.fields.get(&name)?)));
+    form::unsent(&texts.filter(|(_, text)| !text.trim().is_empty()).collect::<Vec<_>>())
 }

@@ -19,7 +19,7 @@ pub fn changes(gate: &Gate) -> Markup {
     html! {
         @if gate.is_edited() {
             section {
-                h2 { "Changed from what was asked" }
+                h2 { "Changed from what was asked" @if let Some(editor) = gate.editor() { ", last by " (editor) } }
                 dl.diff {
                     @for InputChange { name, .. } in gate.changes_since(gate.proposed_input()) {
                         dt { (name) }

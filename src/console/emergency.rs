@@ -1,9 +1,8 @@
-//! Breaking the glass, and reviewing that. Each is a form of its own, apart from the ordinary decision.
+//! Breaking the glass, and reviewing that.
 
 use maud::{Markup, html};
 
-use super::controls::Controls;
-use super::inputs::text_box;
+use super::controls::{Controls, Verb};
 use super::parts::{self, Text};
 use crate::gate::{Control, Gate};
 
@@ -29,26 +28,26 @@ impl Controls<'_> {
         if !self.access.offers(Control::BreakGlass) {
             return Markup::default();
         }
-        let form = self.form(&html! {
-            div.stack {
-                input type="hidden" name="digest" value=(self.gate.revision.digest);
-                p.meta { "You approve this alone. The approvers and the operators are told at once, and someone else must review it." }
-                label { "What is the emergency?" (text_box("reason", self.typed("reason").unwrap_or_default(), false)) }
-                div.buttons { button #break-glass .danger name="do" value="break_glass" { "Break glass" } }
+        let (reason, is_in_use) = self.words_for(Verb::BreakGlass, "");
+        html! {
+            details #glass open[is_in_use] {
+                summary { "In an emergency" }
+                div.stack {
+                    p.meta { "You approve this alone, as it is shown. The approvers and the operators are told at once, and someone else must review it." }
+                    (reason)
+                    div.buttons { button #break-glass .danger name="do" value=(Verb::BreakGlass) { "Break glass" } }
+                }
             }
-        });
-        html! { details #glass open[self.typed("reason").is_some()] { summary { "In an emergency" } (form) } }
+        }
     }
 
     pub fn review(&self) -> Markup {
         html! {
             @if self.access.offers(Control::ReviewEmergency) {
-                (self.form(&html! {
-                    div.card.stack {
-                        label { "What you found " span.meta { "Optional." } input name="comment" value=[self.typed("comment")]; }
-                        div.buttons { button #review .primary name="do" value="review" { "Mark as reviewed" } }
-                    }
-                }))
+                div.card.stack {
+                    (self.words_for(Verb::Review, "Optional.").0)
+                    div.buttons { button #review .primary name="do" value=(Verb::Review) { "Mark as reviewed" } }
+                }
             }
         }
     }

@@ -36,10 +36,23 @@ pub fn page(visitor: &Visitor, tab: Option<Tab>, title: &str, content: &Markup) 
                 button.quiet { "Sign out" }
             }
         }
+        div #cut-off role="status" {
+            p #offline .banner.warn hidden { "signoff cannot be reached, so this page may be out of date." }
+        }
         main #main {
-            p #offline .banner.warn role="status" hidden { "signoff cannot be reached, so this page may be out of date." }
             (content)
         }
     };
-    document(title, &body)
+    document(title, Some(visitor.reader()), &body)
+}
+
+/// The keys that a page has, each with what it does. The script shows this, since they need it.
+pub fn keys(keys: &[(&str, &str)]) -> Markup {
+    html! {
+        details #keys .meta hidden {
+            summary aria-keyshortcuts="?" { "Keys" }
+            dl.facts { @for (key, meaning) in keys { dt { kbd { (key) } } dd { (meaning) } } }
+            label.choice { input type="checkbox" checked; span { "Use these keys" } }
+        }
+    }
 }

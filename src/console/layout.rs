@@ -11,8 +11,24 @@ use crate::service::Error;
 /// What a handler answers.
 pub type Page = Result<Response, Failure>;
 
+/// For whom a page was drawn, so that the scripts can tell when that has changed. Both are empty for nobody.
+#[derive(Default)]
+pub struct Reader {
+    pub person: String,
+    pub session: String,
+}
+
+pub fn ways_to_a_link() -> Markup {
+    html! {
+        p {
+            "For a link, type " code { "/signoff login" } " in Slack, or run " code { "signoff ui" } " in a terminal. "
+            "On the server's host, " code { "signoff token link" } " makes one too."
+        }
+    }
+}
+
 /// A page of a few words, for someone who may not be signed in.
-pub fn notice(title: &str, content: &Markup) -> Response {
+pub fn notice(title: &str, reader: Option<Reader>, content: &Markup) -> Response {
     let body = html! {
         main.notice.card {
             img src="icon.svg" alt="" width="40" height="40";
@@ -20,10 +36,11 @@ pub fn notice(title: &str, content: &Markup) -> Response {
             (content)
         }
     };
-    document(title, &body)
+    document(title, reader, &body)
 }
 
-pub fn document(title: &str, body: &Markup) -> Response {
+pub fn document(title: &str, reader: Option<Reader>, body: &Markup) -> Response {
+    let (person, session) = reader.map(|reader| (reader.person, reader.session)).unzip();
     let page = html! {
         (DOCTYPE)
         html lang="en" {
@@ -35,7 +52,7 @@ pub fn document(title: &str, body: &Markup) -> Response {
                 link rel="stylesheet" href="console.css";
                 script type="module" src="console.js" {}
             }
-            body { (body) }
+            body data-person=[person] data-session=[session] { (body) }
         }
     };
     // Weak from the start, since a proxy that compresses would make it so.
@@ -58,11 +75,6 @@ impl Failure {
         let message = "This form did not come from a page of your present session, so nothing was changed. \
                        Reload the page and try again.";
         Self::new(StatusCode::FORBIDDEN, message)
-    }
-
-    /// For the top of the page whose form was refused.
-    pub fn banner(&self) -> Markup {
-        html! { p.banner.bad role="alert" { (Text(&self.message)) } }
     }
 }
 
@@ -91,11 +103,12 @@ impl IntoResponse for Failure {
         let content = html! {
             p { (Text(&self.message)) }
             @if needs_link {
-                p { "For a link, type " code { "/signoff login" } " in Slack, or run " code { "signoff ui" } " in a terminal." }
+                (ways_to_a_link())
+                p { "It will bring you back to this page." }
             } @else {
                 p { a href="./" { "Back to the queue" } }
             }
         };
-        (self.status, notice(title, &content)).into_response()
+        (self.status, notice(title, needs_link.then(Reader::default), &content)).into_response()
     }
 }

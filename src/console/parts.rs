@@ -53,10 +53,21 @@ pub fn address_of(gate: &GateId) -> String {
     format!("./{}", percent_encoding::utf8_percent_encode(gate.as_str(), SEGMENT))
 }
 
+/// The same, for a reader who is working through the gates of one kind.
+pub fn address_among(gate: &GateId, kind: Option<&str>) -> String {
+    address_with(&address_of(gate), kind.map(|kind| ("kind", kind)))
+}
+
 const SEGMENT: &percent_encoding::AsciiSet = &percent_encoding::NON_ALPHANUMERIC.remove(b'_');
 
 pub fn address_with<'a>(page: &str, query: impl IntoIterator<Item = (&'a str, &'a str)>) -> String {
-    format!("{page}?{}", form_urlencoded::Serializer::new(String::new()).extend_pairs(query).finish())
+    let query = form_urlencoded::Serializer::new(String::new()).extend_pairs(query).finish();
+    if query.is_empty() { page.to_owned() } else { format!("{page}?{query}") }
+}
+
+/// Whether it would push what follows off a screen.
+pub fn is_long(text: &str) -> bool {
+    text.len() > 2000 || text.lines().nth(30).is_some()
 }
 
 /// A state's name for people, and the class that colours it.

@@ -3,13 +3,15 @@
 use axum::extract::{RawQuery, State};
 use axum::http::StatusCode;
 use axum::response::{IntoResponse, Redirect, Response};
-use maud::{Markup, html};
+use maud::html;
 
+use super::fields::Fields;
+use super::form::{Fault, Returned, Shape, sentence};
 use super::frame::{self, Tab};
-use super::inputs::{self, input_field, text_box};
+use super::inputs::{self, input_field};
 use super::layout::{Failure, Page};
 use super::parts::{self, Text};
-use super::session::{Fields, Posted, Visitor};
+use super::session::{Posted, Visitor};
 use crate::gate::{InputError, Kind};
 use crate::service::{Form, Service};
 
@@ -18,7 +20,7 @@ const REASON: &str = Form::REASON;
 pub async fn show(State(service): State<Service>, visitor: Visitor, query: RawQuery) -> Page {
     if let Some(name) = Fields::in_query(&query).get("kind") {
         let kind = service.openings.offered(&visitor.caller, name).await?;
-        return Ok(form(&visitor, &kind, &Fields::default(), &[], None));
+        return Ok(form(&visitor, &kind, &Returned::default()));
     }
     let kinds = service.openings.offered_to(&visitor.caller).await?;
     let content = html! {
@@ -41,14 +43,22 @@ pub async fn show(State(service): State<Service>, visitor: Visitor, query: RawQu
 
 pub async fn submit(State(service): State<Service>, Posted(visitor, fields): Posted) -> Page {
     let kind = service.openings.offered(&visitor.caller, fields.get("kind").unwrap_or_default()).await?;
-    let again = |faults: &[InputError], failure: Option<Failure>| {
-        let status = failure.as_ref().map_or(StatusCode::UNPROCESSABLE_ENTITY, |failure| failure.status);
-        Ok((status, form(&visitor, &kind, &fields, faults, failure.as_ref())).into_response())
+    let again = |faults: &[InputError]| {
+        let fault = |InputError { field, problem, .. }: &InputError| Fault {
+            field: Some(if field == REASON { field.clone() } else { input_field(field) }),
+            message: sentence(problem),
+        };
+        let faults = faults.iter().map(fault).collect();
+        Ok(form(
+            &visitor,
+            &kind,
+            &Returned::with_faults(fields.clone(), StatusCode::UNPROCESSABLE_ENTITY, faults),
+        ))
     };
     let input = match kind.inputs.read_form(|name, _| Ok(fields.get(&input_field(name)).unwrap_or_default()))
     {
         Ok(input) => input,
-        Err(faults) => return again(&faults, None),
+        Err(faults) => return again(&faults),
     };
     let key = format!("console:{}", fields.text("key").ok_or_else(Failure::forged)?);
     match service
@@ -57,51 +67,32 @@ pub async fn submit(State(service): State<Service>, Posted(visitor, fields): Pos
         .await
     {
         Ok(gate) => Ok(Redirect::to(&parts::address_of(&gate.id)).into_response()),
-        Err(error) if let Some(fault) = Form::fault_in(&error, &kind) => again(&[fault], None),
-        Err(error) => again(&[], Some(error.into())),
+        Err(error) if let Some(fault) = Form::fault_in(&error, &kind) => again(&[fault]),
+        Err(error) => Ok(form(&visitor, &kind, &Returned::refused(fields, error, ""))),
     }
 }
 
-/// `fields` are those of a form that has come back.
-fn form(
-    visitor: &Visitor,
-    kind: &Kind,
-    fields: &Fields,
-    faults: &[InputError],
-    failure: Option<&Failure>,
-) -> Response {
-    let key = fields.text("key").unwrap_or_else(|| ulid::Ulid::generate().to_string());
-    let fault = |name: &str| faults.iter().find(|fault| fault.field == name);
-    let with_fault = |name: &str, control: Markup| {
-        html! {
-            div {
-                (control)
-                @if let Some(fault) = fault(name) { p.fault role="alert" { "This " (fault.problem) "." } }
-            }
-        }
-    };
-    let reason = html! {
-        label {
-            "Reason " span.meta { @if !kind.context_required { "Optional. " } "Those who decide will read this." }
-            (text_box(REASON, fields.get(REASON).unwrap_or_default(), fault(REASON).is_some()))
-        }
-    };
-    let content = html! {
-        h1 { (Text(kind.caption())) }
-        @if let Some(failure) = failure { (failure.banner()) }
-        form.card.stack.request method="post" action="request" {
-            (visitor.csrf_field())
+fn form(visitor: &Visitor, kind: &Kind, returned: &Returned) -> Response {
+    let key = returned.fields.text("key").unwrap_or_else(|| ulid::Ulid::generate().to_string());
+    let hint =
+        format!("{}Those who decide will read this.", if kind.context_required { "" } else { "Optional. " });
+    let boxes = html! {
+        div.card.stack.request {
             input type="hidden" name="kind" value=(kind.name);
             input type="hidden" name="key" value=(key);
             @for (name, spec) in kind.inputs.iter() {
-                @let default = spec.box_text(spec.default.as_ref());
-                @let text = fields.get(&input_field(name)).unwrap_or(&default);
                 @let advice = spec.may_be_absent().then_some("Optional.");
-                (with_fault(name, inputs::control(name, spec, text, advice, fault(name).is_some())))
+                (inputs::control(returned, name, spec, &spec.box_text(spec.default.as_ref()), advice))
             }
-            (with_fault(REASON, reason))
+            (returned.field(REASON, "").draw("Reason", &hint, Shape::Text))
             div.buttons { button.primary { "Send the request" } }
         }
     };
-    frame::page(visitor, Some(Tab::Request), kind.caption(), &content)
+    let address = parts::address_with("request", [("kind", kind.name.as_str())]);
+    let content = html! {
+        h1 { (Text(kind.caption())) }
+        (returned.banner())
+        (visitor.plain_form(&address, &address, returned, &boxes))
+    };
+    returned.respond(frame::page(visitor, Some(Tab::Request), kind.caption(), &content))
 }

@@ -6,15 +6,18 @@ use serde_json::Value;
 
 use super::checked;
 use super::parts::{self, Text};
-use crate::gate::{Answer, Choice, Decision, Ending, Gate, Outcome, Performer, Question, State, Waiting};
-use crate::messages::{DeliveryState, StoredGate};
+use crate::gate::{
+    Answer, Choice, Decision, Ending, Gate, Outcome, Performer, Question, State, Waiting, duration,
+};
+use crate::messages::StoredGate;
+use crate::service::{Carrier, Missing};
 
 /// What has happened, for the top of the page. A gate that simply waits has no news.
-pub fn news(gate: &StoredGate, now: Timestamp) -> Markup {
+pub fn news(gate: &StoredGate, missing: &[Missing], now: Timestamp) -> Markup {
     let (_, tone) = parts::describe(gate.status());
     let performer = if gate.performer == Performer::Server { "signoff" } else { &gate.requester.name };
     let news = match &gate.state {
-        State::Pending(waiting) => return while_waiting(gate, waiting, now),
+        State::Pending(waiting) => return while_waiting(gate, waiting, missing, now),
         State::Answered { decision, answers: Some(answers) } => html! {
             h2 { "Answered" }
             (decided(gate, decision))
@@ -66,27 +69,54 @@ pub fn news(gate: &StoredGate, now: Timestamp) -> Markup {
     html! { section.banner.(tone) { (news) } }
 }
 
-fn while_waiting(gate: &StoredGate, waiting: &Waiting, now: Timestamp) -> Markup {
+fn while_waiting(gate: &StoredGate, waiting: &Waiting, missing: &[Missing], now: Timestamp) -> Markup {
+    // The rest are an admin's business.
+    let missing: Vec<_> = missing.iter().filter(|message| message.carrier == Carrier::Slack).collect();
+    let shortfall = gate.messages.caveats.shortfall.as_ref();
     html! {
         @if let Some(window) = &waiting.window {
-            @let ends = window.ends_at.map_or_else(|| gate.outlook(window), |at| format!("in {}", parts::time_left(at, now)));
-            p.banner.warn { "This goes ahead " (ends) " unless someone stops it, by rule " code { (window.rule) } "." }
-        }
-        @let problems = gate.delivery_problems();
-        @if !problems.is_empty() {
-            div.banner.plain {
-                @if gate.messages.state() == DeliveryState::Failed { p { "Its card is not in Slack." } }
-                @for problem in &problems { p { (Text(problem)) } }
+            p.banner.warn {
+                @if let Some(awaited) = gate.window_awaits() {
+                    "The countdown has not started. Once " (awaited) " in Slack, this goes ahead after " (duration::format(window.length))
+                } @else {
+                    "This goes ahead in " (parts::time_left(gate.deadline(), now))
+                }
+                " unless someone stops it, by rule " code { (window.rule) } "."
             }
         }
+        @if !missing.is_empty() || shortfall.is_some() {
+            div.banner.plain {
+                @for Missing { what, why, .. } in missing { p { (Text(what)) " is not in Slack. " (Text(why)) } }
+                @if let Some(shortfall) = shortfall { p { (Text(shortfall)) } }
+            }
+        }
+    }
+}
+
+/// Whom a gate is for, where its details are not beside it.
+pub fn parties(gate: &Gate) -> Markup {
+    html! {
+        @if gate.on_behalf_of.is_some() || gate.subject.is_some() || !gate.votes.is_empty() {
+            dl.facts { (for_whom(gate)) }
+        }
+    }
+}
+
+fn for_whom(gate: &Gate) -> Markup {
+    html! {
+        @if !gate.votes.is_empty() { dt { "Yes from" } dd { (parts::names(gate.votes.iter().map(|vote| &vote.by))) } }
+        @if let Some(person) = &gate.on_behalf_of {
+            dt { "Asked for" }
+            dd { (person) @if gate.acts_for.is_none() { ", says " (gate.requester) } }
+        }
+        @if let Some(subject) = &gate.subject { dt { "Subject" } dd { (Text(subject)) } }
     }
 }
 
 fn decided(gate: &Gate, decision: &Decision) -> Markup {
     html! {
         p {
-            (decision)
-            @if gate.is_edited() { " with edits" }
+            (decision.after_edits_by(gate.editor()))
             @if let Some(via) = decision.via { " through " (via) }
             ", " (parts::time(decision.at)) "."
         }
@@ -103,7 +133,7 @@ fn ended(outcome: &Outcome, decided: &Markup) -> Markup {
         @if outcome.state == Ending::Unknown { p { "It may or may not have happened. signoff will not try again." } }
         (decided)
         @if let Some(output) = outcome.output.as_ref().filter(|output| !output.trim().is_empty()) {
-            details { summary { "What came back" } (parts::document(output)) }
+            details #output { summary { "What came back" } (parts::document(output)) }
         }
     }
 }
@@ -144,17 +174,12 @@ pub fn facts(gate: &Gate, slack_names: &[(&str, String)], now: Timestamp) -> Mar
                     }
                 }
             }
-            @if !gate.votes.is_empty() { dt { "Yes from" } dd { (parts::names(gate.votes.iter().map(|vote| &vote.by))) } }
-            @if let Some(person) = &gate.on_behalf_of {
-                dt { "Asked for" }
-                dd { (person) @if gate.acts_for.is_none() { ", says " (gate.requester) } }
-            }
+            (for_whom(gate))
             @if !gate.barred.is_empty() { dt { "Barred" } dd { (parts::names(&gate.barred)) } }
             @if !slack_names.is_empty() {
                 dt { "In Slack" }
                 dd { @for (id, name) in slack_names { p { (id) " is “" (Text(name)) "”" } } }
             }
-            @if let Some(subject) = &gate.subject { dt { "Subject" } dd { (Text(subject)) } }
             dt { "Id" } dd { code { (gate.id) } }
         }
     }

@@ -32,6 +32,7 @@ fn sentence(event: &Event) -> Markup {
     match event.r#type {
         EventType::Opened => did("asked"),
         EventType::Voted => did("said yes"),
+        EventType::Commented => did("added a comment"),
         EventType::Edited => did("edited"),
         EventType::Approved => did("approved"),
         EventType::Answered => did("answered"),

@@ -285,6 +285,5 @@ fn deadline(request: &Request, kind: &Kind, now: Timestamp) -> Result<Timestamp,
             format!("may be at most {} for this kind; an admin can raise max_ttl", duration::format(longest));
         return Err(Refusal::invalid("ttl", problem));
     }
-    kind.after(now, ttl)
-        .ok_or_else(|| Refusal::invalid("ttl", "is over ten years in this kind's working hours"))
+    kind.deadline(now, ttl).map_err(|problem| Refusal::invalid("ttl", problem))
 }

@@ -1,8 +1,8 @@
-//! Durations as people write them: `90s`, `1h 30m`, `2 days`.
+//! Durations as people write them: `90s`, `1h 30m`, `1.5 days`.
 
 use std::time::Duration;
 
-use jiff::{Span, SpanRelativeTo, Timestamp};
+use jiff::{SignedDuration, Span, SpanRelativeTo, Timestamp};
 
 const DAY: u64 = 24 * 60 * 60;
 const LONGEST: Duration = Duration::from_secs(100 * 366 * DAY);
@@ -16,13 +16,24 @@ pub fn parse(text: &str) -> Result<Duration, String> {
 
 pub fn parse_or_zero(text: &str) -> Result<Duration, String> {
     let invalid = || format!("{text:?} is not a duration; write it like 90s, 30m, 1h 30m or 2 days");
-    let span: Span = text.trim().to_lowercase().parse().map_err(|_| invalid())?;
-    let signed = span.to_duration(SpanRelativeTo::days_are_24_hours()).map_err(|_| invalid())?;
-    match Duration::try_from(signed) {
+    let lowered = text.trim().to_lowercase();
+    match Duration::try_from(spanned(&lowered).or_else(|| fractional(&lowered)).ok_or_else(invalid)?) {
         Ok(duration) if duration > LONGEST => Err(format!("{text:?} is over 100 years")),
         Ok(duration) => Ok(duration),
         Err(_) => Err(format!("{text:?} must be longer than zero")),
     }
+}
+
+fn spanned(text: &str) -> Option<SignedDuration> {
+    text.parse::<Span>().ok()?.to_duration(SpanRelativeTo::days_are_24_hours()).ok()
+}
+
+/// A span takes no fraction of a day or a week, and none without a digit before its point.
+fn fractional(text: &str) -> Option<SignedDuration> {
+    let (count, unit) = text.split_at(text.find(|c: char| !c.is_ascii_digit() && c != '.')?);
+    let unit = spanned(&format!("1{unit}")).filter(|_| unit.trim_start().chars().all(char::is_alphabetic))?;
+    let milliseconds = count.parse::<f64>().ok()? * unit.as_secs_f64() * 1000.0;
+    Some(SignedDuration::from_millis(milliseconds.round() as i64))
 }
 
 /// Writes a duration in a form that [`parse`] reads back.
@@ -64,12 +75,30 @@ mod tests {
         for text in ["90m", "1h 30m", "1h30m", "90 minutes", "1.5h", " 1 Hour, 30 Minutes ", "PT1H30M"] {
             assert_eq!(parse(text), Ok(Duration::from_secs(5400)), "{text}");
         }
-        assert_eq!(parse("2 days"), Ok(Duration::from_secs(2 * DAY)));
+        for (text, hours) in
+            [("2 days", 48), ("1.5 days", 36), (".5d", 12), ("0.5 Weeks", 84), ("2. hours", 2)]
+        {
+            assert_eq!(parse(text), Ok(Duration::from_hours(hours)), "{text}");
+        }
+        assert_eq!(parse("0.1 days").map(format), Ok("2h 24m".to_owned()));
     }
 
     #[test]
     fn what_is_not_a_length_of_time_is_refused() {
-        for text in ["", "30", "0s", "-5m", "5m ago", "1 month", "soon", "99999 days"] {
+        for text in [
+            "",
+            "30",
+            "0s",
+            "-5m",
+            "5m ago",
+            "1 month",
+            "soon",
+            "99999 days",
+            "1.5 months",
+            "1.5d 2h",
+            ".d",
+            "d",
+        ] {
             assert!(parse(text).is_err(), "{text}");
         }
     }

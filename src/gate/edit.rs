@@ -4,11 +4,11 @@ use std::cell::LazyCell;
 use std::collections::HashMap;
 
 use serde::{Deserialize, Serialize};
-use serde_json::Number;
+
 use utoipa::ToSchema;
 
 use super::audience::PRIVATE;
-use super::{Gate, Input, InputError, InputSpec, InputType, Inputs, Json, Layout};
+use super::{Gate, Input, InputError, InputSpec, InputType, Inputs, Json, Layout, number};
 
 /// What it means to empty an input's box.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -69,9 +69,7 @@ impl InputSpec {
             _ if trimmed.is_empty() => Json::default(),
             InputType::Text => typed.into(),
             InputType::String | InputType::Enum | InputType::Duration => trimmed.into(),
-            InputType::Integer | InputType::Number => {
-                trimmed.parse::<Number>().map_err(|_| "must be a number, such as 12 or 12.5")?.into()
-            }
+            InputType::Integer | InputType::Number => number::read(trimmed)?.into(),
             InputType::Boolean => trimmed.parse::<bool>().map_err(|_| "must be true or false")?.into(),
             InputType::List => trimmed.lines().map(str::trim).filter(|item| !item.is_empty()).collect(),
             InputType::Json => serde_json::from_str(trimmed).map_err(|why| format!("must be JSON: {why}"))?,
@@ -106,6 +104,18 @@ pub(super) enum Edited {
     BodyEmptied,
 }
 
+fn is_emptied(value: &Json) -> bool {
+    value.is_null() || value.as_str().is_some_and(|text| text.trim().is_empty())
+}
+
+impl Inputs {
+    /// The input whose emptying would make an approval with these edits a rejection.
+    pub fn rejected_by(&self, edits: &Input) -> Option<&String> {
+        let is_emptied = |name: &str| edits.get(name).is_some_and(|value| is_emptied(&value));
+        self.editable().find(|(name, spec)| spec.body && is_emptied(name)).map(|(name, _)| name)
+    }
+}
+
 /// Lays `edits` over the gate's input. `null` or a blank string is an emptied box.
 pub(super) fn apply(inputs: &Inputs, gate: &Gate, edits: &Input) -> Result<Edited, InputError> {
     let mut next = gate.revision.input.clone();
@@ -118,9 +128,8 @@ pub(super) fn apply(inputs: &Inputs, gate: &Gate, edits: &Input) -> Result<Edite
         let spec = inputs.get(name).filter(|spec| spec.editable);
         let spec =
             spec.ok_or_else(|| InputError::new(name, "is not editable; reject and ask for a new gate"))?;
-        let emptied = value.is_null() || value.as_str().is_some_and(|text| text.trim().is_empty());
         let value = match spec.emptied() {
-            _ if !emptied => Some(value),
+            _ if !is_emptied(&value) => Some(value),
             Emptied::RejectsTheGate => return Ok(Edited::BodyEmptied),
             Emptied::RemovesTheValue => None,
             Emptied::RestoresTheProposal => gate.proposed_input().get(name),

@@ -14,6 +14,8 @@ pub enum EventType {
     Posted,
     DeliveryFailed,
     Voted,
+    /// A comment from someone whose yes was counted already.
+    Commented,
     Edited,
     Approved,
     Answered,

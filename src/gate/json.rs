@@ -102,6 +102,16 @@ impl Json {
         tokens(self.text())
     }
 
+    /// Every key, string and number in it, one on each line.
+    pub fn scalars(&self) -> String {
+        let mut lines = String::new();
+        for token in self.tokens().filter(|token| !matches!(*token, "{" | "}" | "[" | "]" | "," | ":")) {
+            lines += serde_json::from_str::<String>(token).as_deref().unwrap_or(token);
+            lines.push('\n');
+        }
+        lines
+    }
+
     /// At any depth, and this one included.
     pub fn holds_more_values_than(&self, most: usize) -> bool {
         let mut tokens = self.tokens().peekable();

@@ -175,6 +175,18 @@ impl Kind {
         }
     }
 
+    /// Passes if gates could be opened and decided with this as the kind's TTL.
+    pub fn check_ttl(&self, ttl: Duration, now: Timestamp) -> Result<(), &'static str> {
+        if ttl < Duration::from_secs(1) {
+            return Err("is under a second, so nobody could decide in time; ms means milliseconds");
+        }
+        self.deadline(now, ttl).map(drop)
+    }
+
+    pub(super) fn deadline(&self, now: Timestamp, ttl: Duration) -> Result<Timestamp, &'static str> {
+        self.after(now, ttl).ok_or("is over ten years in this kind's working hours")
+    }
+
     /// Passes if the caller has come by a way that may decide its gates.
     pub(super) fn check_surface(&self, caller: &Caller) -> Result<(), Refusal> {
         if !self.via.contains(&caller.via) {

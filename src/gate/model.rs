@@ -187,6 +187,29 @@ impl Gate {
         self.revision.input != *self.proposed_input()
     }
 
+    /// Who last edited it, unless it is as it was proposed.
+    pub fn editor(&self) -> Option<&Actor> {
+        self.revision.edited_by.as_ref().filter(|_| self.is_edited())
+    }
+
+    /// When it settled, or else when it opened. The history is in this order.
+    pub fn dated(&self) -> Timestamp {
+        match &self.state {
+            State::Pending(_) | State::Approved { .. } | State::Running { .. } => self.opened_at,
+            State::Answered { decision, .. } | State::Rejected { decision } => decision.at,
+            State::Expired => self.expires_at,
+            State::Withdrawn { at, .. } | State::Superseded { at, .. } => *at,
+            State::Done { outcome, .. } => outcome.at,
+        }
+    }
+
+    /// The votes so far and the quorum, of the requirement that lacks the most.
+    pub fn progress(&self) -> (usize, usize) {
+        let each = self.requirements.iter().enumerate();
+        let each = each.map(|(index, need)| (self.votes_towards(index).min(need.quorum), need.quorum));
+        each.max_by_key(|(votes, quorum)| (quorum - votes, *quorum)).unwrap_or((0, 1))
+    }
+
     pub fn is_parked(&self) -> bool {
         self.state.waiting().is_some_and(|waiting| waiting.parked_by.is_some())
     }

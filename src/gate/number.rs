@@ -5,6 +5,22 @@
 
 use serde_json::Number;
 
+/// A number as people type it, which JSON's own spelling is too strict for: `.5`, `5.`, `+5` and `05`.
+/// The error completes a sentence that starts with the value's name.
+pub fn read(typed: &str) -> Result<Number, &'static str> {
+    let respelt = || {
+        let typed = typed.trim();
+        let unsigned = typed.strip_prefix(['+', '-']).unwrap_or(typed);
+        let (integer, fraction) = unsigned.split_once('.').unwrap_or((unsigned, ""));
+        let sign = if typed.starts_with('-') { "-" } else { "" };
+        let integer =
+            if integer.is_empty() && !fraction.is_empty() { 0 } else { integer.parse::<u128>().ok()? };
+        let point = if fraction.is_empty() { "" } else { "." };
+        format!("{sign}{integer}{point}{fraction}").parse().ok().filter(|_| !unsigned.starts_with('+'))
+    };
+    typed.trim().parse().ok().or_else(respelt).ok_or("must be a number, such as 12 or 12.5")
+}
+
 /// The number without an exponent, or `None` if 64 bits cannot carry it exactly.
 pub fn exact(number: &Number) -> Option<Number> {
     let written = number.as_str();
@@ -45,6 +61,25 @@ mod tests {
             assert_eq!(carried(written).as_deref(), Some(written));
         }
         assert_eq!(carried("1.5e3").as_deref(), Some("1500"));
+    }
+
+    #[test]
+    fn numbers_are_read_as_people_type_them() {
+        for (typed, number) in [
+            (".5", "0.5"),
+            ("-.50", "-0.50"),
+            ("5.", "5"),
+            ("+5", "5"),
+            (" 007 ", "7"),
+            ("00.5", "0.5"),
+            ("12.50", "12.50"),
+        ] {
+            assert_eq!(read(typed).map(|read| read.to_string()), Ok(number.to_owned()), "{typed}");
+        }
+        // A comma is a decimal point in some countries, and groups thousands in others.
+        for typed in ["", ".", "-", "+-5", "-+5", "1,5", "1.2.3", "5 5", ". 5", "NaN"] {
+            assert!(read(typed).is_err(), "{typed}");
+        }
     }
 
     #[test]

@@ -118,6 +118,19 @@ impl fmt::Display for Decision {
     }
 }
 
+impl Decision {
+    /// The same, with the latest edit credited to whoever made it.
+    pub fn after_edits_by(&self, editor: Option<&Actor>) -> String {
+        match (editor, self.by.as_slice()) {
+            (None, _) => self.to_string(),
+            (Some(editor), [only]) if only.is(editor) && self.verdict == Verdict::Approved => {
+                format!("{self} with edits")
+            }
+            (Some(editor), _) => format!("{self} after edits by {editor}"),
+        }
+    }
+}
+
 /// How the performing of an approved gate ended.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "snake_case")]

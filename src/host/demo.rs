@@ -7,6 +7,7 @@ use std::io::IsTerminal;
 use std::net::SocketAddr;
 
 use anyhow::Context;
+use tokio::sync::mpsc::UnboundedReceiver;
 
 use self::payments::Payments;
 use self::tour::{Approver, Tour};
@@ -36,10 +37,11 @@ impl Args {
         // Slack is used only when asked for, so tokens left in a shell post nothing by surprise.
         let slack = self.channel.as_ref().map(|_| SlackOptions::from_environment()?.context(NO_SLACK));
         let slack = slack.transpose()?;
-        let approver = match slack {
-            Some(_) => Approver::InSlack,
-            None if std::io::stdin().is_terminal() => Approver::at_the_terminal(),
-            None => Approver::Played,
+        let (lines, links) = std::io::stdin().is_terminal().then(tour::read_the_terminal).unzip();
+        let approver = match (&slack, lines) {
+            (Some(_), _) => Approver::InSlack,
+            (None, Some(lines)) => Approver::AtTheTerminal(lines),
+            (None, None) => Approver::Played,
         };
 
         let folder = tempfile::tempdir().context("cannot make a temporary folder")?;
@@ -68,15 +70,26 @@ impl Args {
             approver,
             payments,
         };
-        let welcome = format!(
+        let mut welcome = format!(
             "signoff is running at {}, on a temporary database.\nWhile it runs, you can also watch and decide in the console: {}",
             server.url(),
             server.sign_in_link("you").await?
         );
+        welcome.extend(links.as_ref().map(|_| "\nFor a new link, type l and press Enter at any time."));
         let toured = tokio::select! {
+            Err(error) = give_links(&server, links) => Err(error),
             toured = tour.run(&welcome) => toured,
             interrupted = tokio::signal::ctrl_c() => Ok(interrupted?),
         };
         toured.and(server.shutdown().await)
     }
+}
+
+/// A link works once and scrolls away, so each request gets a new one.
+async fn give_links(server: &Server, requests: Option<UnboundedReceiver<()>>) -> anyhow::Result<()> {
+    let Some(mut requests) = requests else { return Ok(()) };
+    while requests.recv().await.is_some() {
+        tour::say(&format!("The console: {}", server.sign_in_link("you").await?))?;
+    }
+    Ok(())
 }

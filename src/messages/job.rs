@@ -6,7 +6,7 @@
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::MessageRef;
+use super::{MessageRef, StoredGate};
 use crate::gate::{Destination, NoticeCause, Status, UndoNews};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -37,4 +37,44 @@ pub enum Job {
     UndoTell { person: String, news: UndoNews },
     /// Tell the approvers that the glass has been broken.
     Alarm { to: Destination },
+}
+
+impl Job {
+    /// False once the gate has moved on. Whatever that calls for has a job of its own.
+    pub fn is_wanted(&self, gate: &StoredGate) -> bool {
+        match self {
+            Self::Card { to } => gate.messages.awaited.contains(to),
+            Self::Notice { .. } => gate.state.waiting().is_some() && !gate.is_parked(),
+            Self::File { thread, .. } | Self::Sighting { thread, .. } => {
+                gate.messages.card_over(thread).is_some()
+            }
+            Self::Reply { status, .. } | Self::Tell { status, .. } => *status == gate.status(),
+            Self::Receipt { .. } => gate.messages.posted_receipt().is_none(),
+            Self::UndoReply { news, .. } | Self::UndoTell { news, .. } => news.holds_of(gate),
+            Self::Refresh { .. } | Self::Warn { .. } | Self::Alarm { .. } => true,
+        }
+    }
+
+    /// What it sends, to begin a sentence with.
+    pub fn describe(&self) -> String {
+        let place = |to: &Destination| match to {
+            Destination::Channel(place) | Destination::Person(place) => place.clone(),
+            Destination::EachApprover => "the approvers".to_owned(),
+        };
+        match self {
+            Self::Card { to } => format!("The card for {}", place(to)),
+            Self::Alarm { to } => format!("The alarm for {}", place(to)),
+            Self::Refresh { card } => format!("The edit of the card in {}", card.channel),
+            Self::Notice { thread, .. } => format!("A call for approvers in {}", thread.channel),
+            Self::File { thread, name } | Self::Sighting { thread, name, .. } => {
+                format!("The attachment {name} in {}", thread.channel)
+            }
+            Self::Reply { thread, .. } => format!("The reply in {}", thread.channel),
+            Self::UndoReply { thread, .. } => format!("The reply about its undo in {}", thread.channel),
+            Self::Tell { person, .. } | Self::Warn { admin: person } | Self::UndoTell { person, .. } => {
+                format!("A direct message to {person}")
+            }
+            Self::Receipt { person } => format!("The receipt for {person}"),
+        }
+    }
 }

@@ -6,7 +6,7 @@ use jiff::Timestamp;
 
 use super::job::Job;
 use super::plan::Plan;
-use super::{Card, Caveats, MessageRef, Messages, MissingFile};
+use super::{Card, Caveats, MessageRef, Messages, MissingFile, StoredGate};
 use crate::gate::{Command, Destination, Event, EventType, Gate, Kind, Status, duration};
 
 /// Slack scans a file before it shares it.
@@ -57,8 +57,11 @@ pub enum News {
     FileMissing(MissingFile),
     /// A card's channel takes no replies.
     ThreadRefused,
-    /// Some other message, or an edit, will never get through.
+    /// An admin asks that what was refused be tried again.
+    TryAgain,
+    /// Some other message, or an edit, will not get through. A page has no `job`.
     MessageLost {
+        job: Option<Job>,
         why: String,
     },
     /// Who [`Destination::EachApprover`] stood for at this version of the gate, as Slack ids.
@@ -132,7 +135,15 @@ impl Hearing<'_> {
             }
             News::FileMissing(missing) => return self.file_missing(missing),
             News::ThreadRefused => messages.caveats.is_unthreaded = true,
-            News::MessageLost { why } => self.record(EventType::DeliveryFailed, why),
+            News::TryAgain => {
+                let gate = StoredGate { gate: self.gate.clone(), messages: messages.clone() };
+                gate.refused().into_iter().for_each(|(job, _)| self.plan.queue(job));
+            }
+            News::MessageLost { job, why } => {
+                messages.lost.retain(|(lost, _)| Some(lost) != job.as_ref());
+                messages.lost.extend(job.map(|job| (job, why.clone())));
+                self.record(EventType::DeliveryFailed, why);
+            }
             News::Approvers { people, version } => self.address_approvers(people, version),
             News::Shortfall(why) => return self.note_shortfall(why),
             News::Reloaded { slack_is_on } => {

@@ -86,6 +86,7 @@ impl Plan {
     }
 
     pub fn queue(&mut self, job: Job) {
+        self.messages.lost.retain(|(lost, _)| *lost != job);
         if !self.jobs.contains(&job) {
             self.jobs.push(job);
         }
@@ -176,6 +177,7 @@ fn shows_on_cards(event: EventType, gate: &Gate) -> bool {
         EventType::Notifying
         | EventType::Notified
         | EventType::Refused
+        | EventType::Commented
         | EventType::Reminded
         | EventType::LateResult
         | EventType::Unrecognised => false,

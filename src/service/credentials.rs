@@ -6,7 +6,7 @@ use secrecy::SecretString;
 
 use super::offboarding::holder_now;
 use super::{Credentials, Error, Result, random_hex};
-use crate::gate::{Actor, Caller, EventType, Via, duration, sha256_hex};
+use crate::gate::{Actor, Caller, Event, EventType, Via, duration, sha256_hex};
 use crate::slack_client::Freshness;
 use crate::store::{Purpose, Token};
 
@@ -48,6 +48,20 @@ impl Credentials {
         life: Option<Duration>,
         by: Option<&Caller>,
     ) -> Result<Minted> {
+        let (token, event) = self.draft_token(holder, purpose, life, by).await?;
+        let secret = format!("signoff_{}", random_hex()?);
+        self.store.add_token(&token, (purpose, &sha256_hex(&secret)), event, None).await?;
+        Ok(Minted { token, secret: secret.into() })
+    }
+
+    /// A token that is not stored yet, and the event of its making.
+    pub(super) async fn draft_token(
+        &self,
+        holder: &Actor,
+        purpose: Purpose,
+        life: Option<Duration>,
+        by: Option<&Caller>,
+    ) -> Result<(Token, Event)> {
         if by.is_some_and(|caller| !caller.actor.is_person() || !caller.actor.is(holder)) {
             return Err(Error::forbidden("Only a person can ask for a token, and only for themselves."));
         }
@@ -72,7 +86,6 @@ impl Credentials {
             made_with: by.and_then(|caller| caller.token.clone()),
             was_listed: is_listed,
         };
-        let secret = format!("signoff_{}", random_hex()?);
         let what = match purpose {
             Purpose::Api => "Token",
             Purpose::Login => "Sign-in link",
@@ -80,14 +93,16 @@ impl Credentials {
         };
         let event = self.admin_event(EventType::TokenCreated, by).await?;
         let event = event.noting(format!("{what} {} for {}.", token.id, holder.key()));
-        self.store.add_token(&token, purpose, &sha256_hex(&secret), event).await?;
-        Ok(Minted { token, secret: secret.into() })
+        Ok((token, event))
     }
 
     /// Returns whether the token was valid until this call.
     pub async fn revoke(&self, token_id: &str, by: Option<&Caller>) -> Result<bool> {
-        let event = self.admin_event(EventType::TokenRevoked, by).await?.noting(format!("{token_id}."));
-        Ok(self.store.revoke_token(token_id, event).await?)
+        Ok(self.store.revoke_token(token_id, self.revocation(token_id, by).await?).await?)
+    }
+
+    pub(super) async fn revocation(&self, token_id: &str, by: Option<&Caller>) -> Result<Event> {
+        Ok(self.admin_event(EventType::TokenRevoked, by).await?.noting(format!("{token_id}.")))
     }
 
     /// Every API token, and the console's links and sessions that still work.

@@ -30,6 +30,9 @@ impl Kinds {
         let config = self.config();
         let kind = config.kinds.get(name).ok_or_else(|| unknown_kind(&config, caller, name))?;
         let ttl = ttl.map(duration::parse).transpose().map_err(|why| Refusal::invalid("ttl", why))?;
+        if let Some(ttl) = ttl {
+            kind.check_ttl(ttl, self.now().await?).map_err(|problem| Refusal::invalid("ttl", problem))?;
+        }
         let note = match ttl {
             Some(ttl) => format!("{name}: set to {}.", duration::format(ttl)),
             None => format!("{name}: reset to {}.", duration::format(kind.ttl)),

@@ -68,7 +68,7 @@ impl Pages {
         let left_open =
             if self.quiet_at(lease, notifier).await?.is_some() { " Resolve its page by hand." } else { "" };
         let why = format!("The notifier {notifier} is no longer in the configuration.{left_open}");
-        self.note(lease, News::MessageLost { why }).await?;
+        self.note(lease, News::MessageLost { job: None, why }).await?;
         self.set(lease, notifier, None).await.map(drop)
     }
 

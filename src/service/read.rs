@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use jiff::Timestamp;
 use tokio::time::{Instant, sleep_until};
 
 use super::{Error, Reading, Result};
@@ -16,6 +17,11 @@ impl Reading {
     pub async fn gate(&self, caller: &Caller, id: &GateId) -> Result<StoredGate> {
         let gate = self.up_to_date(self.visible(caller, id).await?, self.now().await?).await?;
         Ok(self.copy_for(caller, gate).await)
+    }
+
+    /// The same without a write, for a list that need not be the last word on an expiry.
+    pub(super) async fn seen(&self, caller: &Caller, id: &GateId, now: Timestamp) -> Result<StoredGate> {
+        Ok(self.copy_for(caller, self.visible(caller, id).await?.caught_up(now)).await)
     }
 
     /// The timeline, including whatever time has made true since the last sweep.

@@ -25,11 +25,11 @@ pub struct Staff {
 
 impl Staffing {
     /// `until` is as a person types it. A day begins in their own time zone, if Slack says which that is.
-    pub async fn go_away(&self, caller: &Caller, until: &str) -> Result<Timestamp> {
+    pub async fn go_away(&self, caller: &Caller, until: &str, zone: Option<TimeZone>) -> Result<Timestamp> {
         let now = self.now().await?;
         let zone = match self.directory.as_ref().filter(|_| is_slack_user_id(&caller.actor.id)) {
-            Some(directory) => directory.zone_of(&caller.actor.id, now).await,
-            None => None,
+            Some(directory) if zone.is_none() => directory.zone_of(&caller.actor.id, now).await,
+            _ => zone,
         };
         let back_at = absence::ends_at(until, &now.to_zoned(zone.unwrap_or(TimeZone::UTC)));
         let back_at = back_at.map_err(|why| Refusal::invalid("until", why))?;

@@ -92,6 +92,12 @@ impl Upkeep {
             .await
     }
 
+    /// Brings the search index up to date.
+    pub async fn index(&self) -> Result<()> {
+        while self.store.index_some().await? && !self.stopping.is_cancelled() {}
+        Ok(())
+    }
+
     /// Deletes one batch of what is past `retention`, and returns whether more may be waiting.
     pub async fn prune(&self, now: Timestamp) -> Result<bool> {
         let config = self.config();

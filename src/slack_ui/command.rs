@@ -36,9 +36,9 @@ impl SlackUi {
         match (verb, words) {
             ("list", []) => self.list(caller, 1).await,
             ("list", [page]) if let Ok(page) = page.parse() => self.list(caller, page).await,
-            ("away", until) => {
-                Ok(blocks::say(words::away(self.service.staffing.go_away(caller, &until.join(" ")).await?)))
-            }
+            ("away", until) => Ok(blocks::say(words::away(
+                self.service.staffing.go_away(caller, &until.join(" "), None).await?,
+            ))),
             ("back", []) => self.service.staffing.come_back(caller).await.map(|()| blocks::say(words::BACK)),
             ("show", [id]) => self.show(caller, id).await,
             ("ttl", []) => Ok(home::ttl_list(&self.service.kinds.seen_by(caller).await?)),

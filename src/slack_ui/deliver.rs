@@ -66,50 +66,34 @@ impl SlackUi {
 
 impl Sending<'_> {
     async fn carry_out(&self, job: &Job) -> Result {
-        let gate = &self.gate;
         match job {
-            Job::Card { to } if gate.messages.awaited.contains(to) => self.send_card(to).await,
+            _ if !job.is_wanted(&self.gate) => Ok(()),
+            Job::Card { to } => self.send_card(to).await,
             Job::Refresh { card } => self.refresh(card).await,
             Job::Alarm { to } => self.raise_alarm(to).await,
-            Job::Notice { thread, cause } if gate.state.waiting().is_some() && !gate.is_parked() => {
-                self.call_for_approvers(thread, cause).await
-            }
-            Job::File { thread, name } if gate.messages.card_over(thread).is_some() => {
-                self.attach(thread, name).await
-            }
-            Job::Sighting { thread, name, file, until } if gate.messages.card_over(thread).is_some() => {
+            Job::Notice { thread, cause } => self.call_for_approvers(thread, cause).await,
+            Job::File { thread, name } => self.attach(thread, name).await,
+            Job::Sighting { thread, name, file, until } => {
                 self.look_out_for(thread, name, file, *until).await
             }
-            Job::Reply { thread, beside_card, status } if *status == gate.status() => match beside_card {
-                true => self.reply_to_card(thread).await,
-                false => self.in_thread_or_channel(thread, |_| self.scene().report()).await,
-            },
-            Job::Tell { person, status } if *status == gate.status() && is_slack_user_id(person) => {
-                self.post_once(person, None, self.scene().report()).await.map(drop)
-            }
-            Job::Warn { admin } if is_slack_user_id(admin) => {
-                self.post_once(admin, None, self.scene().warning_of_its_confirm()).await.map(drop)
-            }
-            Job::Receipt { person } if gate.messages.posted_receipt().is_none() => {
-                self.post_receipt(person).await
-            }
-            Job::UndoReply { thread, news } if news.holds_of(gate) => {
+            Job::Reply { thread, beside_card: true, .. } => self.reply_to_card(thread).await,
+            Job::Reply { thread, .. } => self.in_thread_or_channel(thread, |_| self.scene().report()).await,
+            Job::Receipt { person } => self.post_receipt(person).await,
+            Job::UndoReply { thread, .. } => {
                 self.in_thread_or_channel(thread, |_| self.scene().news_of_its_undo()).await
             }
-            Job::UndoTell { person, news } if news.holds_of(gate) && is_slack_user_id(person) => {
+            Job::Tell { person, .. } | Job::Warn { admin: person } | Job::UndoTell { person, .. }
+                if !is_slack_user_id(person) =>
+            {
+                Ok(())
+            }
+            Job::Tell { person, .. } => self.post_once(person, None, self.scene().report()).await.map(drop),
+            Job::Warn { admin } => {
+                self.post_once(admin, None, self.scene().warning_of_its_confirm()).await.map(drop)
+            }
+            Job::UndoTell { person, .. } => {
                 self.post_once(person, None, self.scene().news_of_its_undo()).await.map(drop)
             }
-            // The gate has moved on, and whatever that calls for has a job of its own.
-            Job::Card { .. }
-            | Job::Notice { .. }
-            | Job::File { .. }
-            | Job::Sighting { .. }
-            | Job::Reply { .. }
-            | Job::Tell { .. }
-            | Job::Warn { .. }
-            | Job::Receipt { .. }
-            | Job::UndoReply { .. }
-            | Job::UndoTell { .. } => Ok(()),
         }
     }
 

@@ -18,8 +18,7 @@ pub fn add_to_home(blocks: &mut Vec<Block>, queue: &Queue, config: &Config) {
     blocks.push(blocks::heading(&words::waiting_on_you(queue)));
     blocks.extend(caveat(queue).map(blocks::section));
     let card = |gate| [Scene::new(gate, config).short_card().blocks, vec![blocks::divider()]].concat();
-    let shown =
-        blocks::add_while(blocks, queue.page.gates.iter().map(card), |blocks| blocks.len() <= HOME_BLOCKS);
+    let shown = blocks::add_while(blocks, queue.gates.iter().map(card), |blocks| blocks.len() <= HOME_BLOCKS);
     blocks.extend(paging(queue, shown));
 }
 
@@ -32,11 +31,8 @@ pub fn list(queue: &Queue) -> Message {
     let heading = words::waiting_on_you(queue);
     let mut blocks = vec![blocks::heading(&heading), blocks::footnote(words::HOW_TO_DECIDE)];
     blocks.extend(caveat.map(blocks::section));
-    let shown = blocks::add_while(
-        &mut blocks,
-        queue.page.gates.iter().map(|gate| entry(gate)),
-        blocks::fit_a_message,
-    );
+    let shown =
+        blocks::add_while(&mut blocks, queue.gates.iter().map(|gate| entry(gate)), blocks::fit_a_message);
     blocks.extend(paging(queue, shown));
     blocks::message(&heading, blocks)
 }
@@ -46,7 +42,7 @@ pub fn entry(gate: &Gate) -> Vec<Block> {
 }
 
 fn paging(queue: &Queue, shown: usize) -> Vec<Block> {
-    let (offset, length) = (queue.offset, if shown < queue.page.gates.len() { shown } else { PAGE });
+    let (offset, length) = (queue.offset, if shown < queue.gates.len() { shown } else { PAGE });
     let previous = (offset > 0).then(|| page_button(label::PREVIOUS, offset.saturating_sub(length)));
     let next = (offset + shown < queue.total).then(|| page_button(label::NEXT, offset + shown));
     if previous.is_none() && next.is_none() {
@@ -57,6 +53,6 @@ fn paging(queue: &Queue, shown: usize) -> Vec<Block> {
 
 /// That gates may be missing, or else that there are none.
 fn caveat(queue: &Queue) -> Option<String> {
-    let warning = queue.page.warning().map(|warning| words::failure(&warning));
+    let warning = queue.warning.clone().map(|warning| words::failure(&warning));
     warning.or_else(|| (queue.total == 0).then(|| words::NOTHING_WAITING.to_owned()))
 }

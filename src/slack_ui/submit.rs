@@ -90,8 +90,11 @@ impl SlackUi {
                 return saved.map(drop).map_err(|error| place(error, form, dialog::TTL));
             }
             Purpose::Away => {
-                let saved =
-                    self.service.staffing.go_away(caller, form.text(dialog::UNTIL).unwrap_or_default()).await;
+                let saved = self
+                    .service
+                    .staffing
+                    .go_away(caller, form.text(dialog::UNTIL).unwrap_or_default(), None)
+                    .await;
                 return saved.map(drop).map_err(|error| place(error, form, dialog::UNTIL));
             }
             Purpose::Reviewed(seen) => {

@@ -16,7 +16,8 @@ use crate::seam::planted;
 macro_rules! changing_columns {
     () => {
         "version, state, due_at, held_by, verdict, decided_at, decided_by, decider_type,
-         work_at, once_key, input_hash, stood_at, undo_key, undo_state, expires_at, queued_at, format, document"
+         work_at, once_key, input_hash, stood_at, undo_key, undo_state, expires_at, queued_at,
+         cohort, deadline, format, document"
     };
 }
 
@@ -167,7 +168,8 @@ pub(super) async fn insert(
     write_consequences(transaction, update).await
 }
 
-fn changing_values(gate: &Gate) -> Result<[Value; 18]> {
+fn changing_values(gate: &Gate) -> Result<[Value; 20]> {
+    let cohort = gate.cohort();
     let decision = gate.state.decision();
     let decider = decision.and_then(|decision| decision.by.first());
     // Each id and name on a line of its own, so that a filter can look for a whole one.
@@ -192,6 +194,8 @@ fn changing_values(gate: &Gate) -> Result<[Value; 18]> {
         gate.owed_undo().map(|undo| undo.state().to_string()).into(),
         gate.expires_at.into(),
         decision.filter(|_| gate.is_queued()).map(|decision| decision.at).into(),
+        cohort.as_deref().into(),
+        cohort.is_some().then(|| gate.deadline()).into(),
         document::FORMAT.into(),
         document::encode(gate)?.into(),
     ])
@@ -222,7 +226,7 @@ async fn write_consequences(transaction: &mut Transaction, update: &Update) -> R
         alerts::end(transaction, alert.cause, &alert.subject, change.at()).await?;
     }
 
-    let names = Scope::names_for(gate);
+    let names: Vec<_> = Scope::naming(gate).iter().filter_map(Scope::name).collect();
     let widens = |event: &Event| {
         use EventType::{ApproversChanged, Edited, Escalated, GlassBroken, Opened};
         matches!(event.r#type, Opened | GlassBroken | Escalated | Edited | ApproversChanged)

@@ -22,7 +22,7 @@ use super::{Backend, Clock, Error, Result, Signals, Store, listing};
 macro_rules! schema {
     ($database:literal) => {
         schema!($database: 1 "0001_initial", 2 "0002_doubts", 3 "0003_messages", 4 "0004_certainty", 5 "0005_undo",
-            6 "0006_escalation")
+            6 "0006_escalation", 7 "0007_console")
     };
     ($database:literal: $($version:literal $file:literal),*) => {
         LazyLock::new(|| Migrator::with_migrations(vec![$({

@@ -2,6 +2,7 @@
 //!
 //! Both use connections of their own, free of the time limits that suit a server. The move reads
 //! its tables and columns from the source's schema, so a later migration needs no change here.
+//! It leaves out the search index, which the server makes again.
 
 use std::path::Path;
 
@@ -41,7 +42,8 @@ pub async fn move_to_postgres(source: &Path, url: &str) -> Result<Vec<(String, i
     refuse_if_moved(&mut source).await?;
     SQLITE_SCHEMA.run_direct(None, &mut source, false).await.map_err(explain)?;
     let select = "SELECT name FROM sqlite_schema
-                  WHERE type = 'table' AND name NOT LIKE 'sqlite%' AND name <> '_sqlx_migrations' ORDER BY name";
+                  WHERE type = 'table' AND name NOT LIKE 'sqlite%' AND name NOT LIKE 'search%'
+                    AND name <> '_sqlx_migrations' ORDER BY name";
     let tables: Vec<String> = sqlx::query_scalar(select).fetch_all(&mut source).await?;
 
     let mut target = Address::parse(url)?.session().await.context("cannot open PostgreSQL")?;

@@ -7,7 +7,7 @@
 use jiff::Timestamp;
 
 use super::set_aside::unless_set_aside;
-use super::sql::sql;
+use super::sql::{Sql, sql};
 use super::{Batch, Found, Result, Store};
 use crate::gate::{Actor, Gate, GateId, Status};
 
@@ -23,6 +23,7 @@ pub enum Scope {
     All,
     OpenedBy(Actor),
     Kind(String),
+    PendingOf(String),
     /// Gates that name this person, or are this agent's to answer.
     Naming(Actor),
     /// Gates that escalation or a rule has put to this entry of an approver list.
@@ -54,21 +55,75 @@ pub struct Filter {
     pub before: Option<GateId>,
     /// Whether a gate's size counts its events too.
     pub weighs_timelines: bool,
-    /// Whether the soonest to expire come first, and not the newest.
-    pub is_by_expiry: bool,
+}
+
+impl Filter {
+    /// The start of a query for ids and sizes.
+    pub(super) fn select_found(&self) -> Sql {
+        let mut select = sql!("SELECT id, octet_length(document) + CAST(");
+        select.push(if self.weighs_timelines { TIMELINE_BYTES } else { "0" }).push(" AS BIGINT)");
+        select
+    }
+
+    /// Appends its conditions to a `WHERE`. `id` is the column to compare ids in.
+    pub(super) fn push_tests(&self, select: &mut Sql, id: &'static str) {
+        if let Some(kind) = &self.kind {
+            select.push(" AND kind = ").bind(kind);
+        }
+        if !self.requesters.is_empty() {
+            let keys = self.requesters.iter().map(|actor| actor.key().into());
+            select.push(" AND requester IN ").rows([keys]);
+        }
+        for (column, prefix) in [("subject", &self.subject_prefix), (id, &self.id_prefix)] {
+            if let Some(prefix) = prefix {
+                select.push(" AND ").push(column).push(" BETWEEN ").bind(prefix);
+                select.push(" AND ").bind(format!("{prefix}{}", char::MAX));
+            }
+        }
+        if let Some(decider) = &self.decided_by {
+            let line = format!("\n{decider}\n");
+            select.push(" AND decided_by <> replace(decided_by, ").bind(line).push(", '')");
+        }
+        if let Some(since) = self.since {
+            select.push(" AND ").push(id).push(" >= ").bind(&GateId::first_at(since));
+            select.push(" AND opened_at >= ").bind(since);
+        }
+        if let Some(until) = self.until {
+            select.push(" AND opened_at < ").bind(until);
+        }
+        if let Some(before) = &self.before {
+            select.push(" AND ").push(id).push(" < ").bind(before);
+        }
+        select.push(unless_set_aside!());
+    }
 }
 
 impl Scope {
-    fn name(&self) -> Option<String> {
+    /// Its name in the `audience` table.
+    pub(super) fn name(&self) -> Option<String> {
         match self {
             Self::Naming(actor) => Some(actor.key()),
             Self::PutTo(entry) => Some(format!("list:{entry}")),
-            Self::All | Self::OpenedBy(_) | Self::Kind(_) => None,
+            Self::All | Self::OpenedBy(_) | Self::Kind(_) | Self::PendingOf(_) => None,
         }
     }
 
-    /// The names under which the `audience` table lists a gate.
-    pub(super) fn names_for(gate: &Gate) -> Vec<String> {
+    /// Appends the condition that a row of `gates` is in it.
+    pub(super) fn push_test(&self, select: &mut Sql) {
+        match self {
+            Self::All => select.push("TRUE"),
+            Self::OpenedBy(actor) => select.push("requester = ").bind(actor.key()),
+            Self::Kind(kind) => select.push("kind = ").bind(kind),
+            Self::PendingOf(kind) => select.push("state = 'pending' AND kind = ").bind(kind),
+            Self::Naming(_) | Self::PutTo(_) => select
+                .push("EXISTS (SELECT 1 FROM audience WHERE gate_id = id AND audience.name = ")
+                .bind(self.name())
+                .push(")"),
+        };
+    }
+
+    /// Those under which the `audience` table lists a gate.
+    pub(super) fn naming(gate: &Gate) -> Vec<Self> {
         let by_facts = gate.named.iter().flat_map(|named| &named.people);
         let breaker = gate.emergency.iter().map(|emergency| &emergency.by);
         let people = gate.on_behalf_of.iter().chain(&gate.barred).chain(by_facts).chain(breaker).cloned();
@@ -77,7 +132,7 @@ impl Scope {
         let by_rules =
             gate.requirements.iter().filter(|need| need.rule.is_some()).flat_map(|need| &need.approvers);
         let put_to = by_rules.chain(steps.iter().flat_map(|step| &step.to)).cloned().map(Self::PutTo);
-        named.map(Self::Naming).chain(put_to).filter_map(|scope| scope.name()).collect()
+        named.map(Self::Naming).chain(put_to).collect()
     }
 }
 
@@ -99,8 +154,8 @@ impl Store {
         filter: &Filter,
         limit: usize,
     ) -> Result<Vec<Found>> {
-        let mut select = sql!("SELECT id, octet_length(document) + CAST(");
-        select.push(if filter.weighs_timelines { TIMELINE_BYTES } else { "0" }).push(" AS BIGINT) FROM ");
+        let mut select = filter.select_found();
+        select.push(" FROM ");
         // `id` is what gives the order: the audience's own copy where that table leads.
         let id = if scope.name().is_some() { "gate_id" } else { "id" };
         match (scope.name(), stage) {
@@ -116,11 +171,9 @@ impl Store {
             }
             (None, _) => select.push("gates WHERE TRUE"),
         };
-        match scope {
-            Scope::OpenedBy(actor) => select.push(" AND requester = ").bind(actor.key()),
-            Scope::Kind(kind) => select.push(" AND kind = ").bind(kind),
-            Scope::All | Scope::Naming(_) | Scope::PutTo(_) => &mut select,
-        };
+        if scope.name().is_none() {
+            scope.push_test(select.push(" AND "));
+        }
         match stage {
             Stage::Any => &mut select,
             // Spelt out, so that the indexes of pending gates apply.
@@ -130,39 +183,8 @@ impl Store {
             Stage::Owing => select.push(" AND undo_state IS NOT NULL"),
         };
 
-        if let Some(kind) = &filter.kind {
-            select.push(" AND kind = ").bind(kind);
-        }
-        if !filter.requesters.is_empty() {
-            let keys = filter.requesters.iter().map(|actor| actor.key().into());
-            select.push(" AND requester IN ").rows([keys]);
-        }
-        for (column, prefix) in [("subject", &filter.subject_prefix), (id, &filter.id_prefix)] {
-            if let Some(prefix) = prefix {
-                select.push(" AND ").push(column).push(" BETWEEN ").bind(prefix);
-                select.push(" AND ").bind(format!("{prefix}{}", char::MAX));
-            }
-        }
-        if let Some(decider) = &filter.decided_by {
-            let line = format!("\n{decider}\n");
-            select.push(" AND decided_by <> replace(decided_by, ").bind(line).push(", '')");
-        }
-        if let Some(since) = filter.since {
-            select.push(" AND ").push(id).push(" >= ").bind(&GateId::first_at(since));
-            select.push(" AND opened_at >= ").bind(since);
-        }
-        if let Some(until) = filter.until {
-            select.push(" AND opened_at < ").bind(until);
-        }
-        if let Some(before) = &filter.before {
-            select.push(" AND ").push(id).push(" < ").bind(before);
-        }
-        select.push(unless_set_aside!()).push(if filter.is_by_expiry {
-            " ORDER BY expires_at, "
-        } else {
-            " ORDER BY "
-        });
-        select.push(id).push(" DESC LIMIT ").bind(limit);
+        filter.push_tests(&mut select, id);
+        select.push(" ORDER BY ").push(id).push(" DESC LIMIT ").bind(limit);
         let _turn = self.listings.acquire().await;
         select.found(self).await
     }

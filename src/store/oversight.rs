@@ -1,4 +1,4 @@
-//! Figures for admins: how gates were decided, and which messages did not get through.
+//! Figures for admins: how gates were decided.
 
 use std::collections::HashMap;
 use std::time::Duration;
@@ -6,8 +6,14 @@ use std::time::Duration;
 use jiff::Timestamp;
 
 use super::sql::{Row, sql};
-use super::{Carrier, Result, Store, Task};
-use crate::gate::{Event, GateId};
+use super::{Result, Store};
+use crate::gate::GateId;
+
+macro_rules! was_edited {
+    () => {
+        "EXISTS (SELECT 1 FROM events WHERE gate_id = gates.id AND type = 'edited')"
+    };
+}
 
 /// The upper ends, in seconds, of the bands in which decisions are counted. One more band has no end.
 pub const DECISION_BANDS: [u32; 5] = [10, 60, 5 * 60, 30 * 60, 2 * 60 * 60];
@@ -16,8 +22,11 @@ pub const DECISION_BANDS: [u32; 5] = [10, 60, 5 * 60, 30 * 60, 2 * 60 * 60];
 #[derive(Clone, Copy, Debug, PartialEq, Eq, strum::EnumString)]
 #[strum(serialize_all = "snake_case")]
 pub enum Fate {
+    /// As it was proposed.
     Approved,
+    ApprovedWithEdits,
     Rejected,
+    /// It asked a question, and people replied in any way.
     Answered,
     Expired,
     /// A rule or an agent decided.
@@ -37,23 +46,25 @@ pub struct Count {
     pub gates: usize,
 }
 
-pub struct FailedDelivery {
-    pub gate: GateId,
-    pub error: String,
-    pub at: Timestamp,
-    /// What carries the job, and its number of failures, while it is still being tried.
-    pub retrying: Option<(Carrier, usize)>,
-}
+/// By kind.
+type Medians = HashMap<String, Duration>;
 
 impl Store {
     pub async fn counts(&self, since: Timestamp, now: Timestamp) -> Result<Vec<Count>> {
         let mut select = sql!(
-            "SELECT kind, (opened_at - $1) / 86400000,
-                CASE WHEN decider_type = 'person' THEN verdict
+            concat!(
+                "SELECT kind, (opened_at - $1) / 86400000,
+                CASE WHEN decider_type = 'person' THEN CASE
+                         WHEN performer = 'nobody' THEN 'answered'
+                         WHEN verdict = 'approved' AND ",
+                was_edited!(),
+                " THEN 'approved_with_edits'
+                         ELSE verdict END
                      WHEN decider_type IS NOT NULL THEN 'automatic'
                      WHEN state = 'pending' AND expires_at <= $2 THEN 'expired'
                      WHEN state = 'expired' THEN 'expired' END,
-                CAST(CASE WHEN decider_type = 'person' THEN 0",
+                CAST(CASE WHEN decider_type = 'person' THEN 0"
+            ),
             since,
             now,
         );
@@ -73,37 +84,24 @@ impl Store {
         select.read(self, count).await
     }
 
-    /// For each kind, the time within which people made half of their decisions.
-    pub async fn median_decision_times(&self, since: Timestamp) -> Result<HashMap<String, Duration>> {
-        let select = "SELECT kind, took FROM (
+    /// The median times of people's decisions: of all of them, or of those that approved a gate as it was proposed.
+    pub async fn median_decision_times(&self, since: Timestamp, if_unchanged: bool) -> Result<Medians> {
+        let select = concat!(
+            "SELECT kind, (min(took) + max(took)) / 2 FROM (
                 SELECT kind, decided_at - opened_at AS took, count(*) OVER (PARTITION BY kind) AS total,
                        row_number() OVER (PARTITION BY kind ORDER BY decided_at - opened_at) AS place
                 FROM gates WHERE decider_type = 'person' AND opened_at >= $1 AND id >= $2
-            ) AS ranked WHERE place = (total + 1) / 2";
+                  AND ($3 = 0 OR (verdict = 'approved' AND NOT ",
+            was_edited!(),
+            "))
+            ) AS ranked WHERE place IN ((total + 1) / 2, total / 2 + 1) GROUP BY kind"
+        );
         let median = |row: &Row| Ok((row.get(0)?, Duration::from_millis(row.count(1)? as u64)));
-        sql!(select, since, &GateId::first_at(since)).all(self).await?.iter().map(median).collect()
-    }
-
-    /// The newest `limit` jobs that are being tried again, then the newest `limit` failures on timelines.
-    pub async fn failed_deliveries(&self, since: Timestamp, limit: usize) -> Result<Vec<FailedDelivery>> {
-        let jobs = "SELECT gate_id, error, queued_at, task, failures FROM jobs
-                    WHERE error IS NOT NULL ORDER BY id DESC LIMIT $1";
-        let read = |row: &Row| {
-            let retrying = Some((row.json::<Task>(3)?.carrier(), row.count(4)?));
-            Ok(FailedDelivery { gate: GateId(row.get(0)?), error: row.get(1)?, at: row.time(2)?, retrying })
-        };
-        let mut failed = sql!(jobs, limit).read(self, read).await?;
-        let events = "SELECT gate_id, document FROM events
-                      WHERE type = 'delivery_failed' AND gate_id IS NOT NULL AND at >= $1 ORDER BY id DESC LIMIT $2";
-        for row in sql!(events, since, limit).all(self).await? {
-            let Event { note, at, .. } = row.document(1)?;
-            let (gate, error) = (GateId(row.get(0)?), note.unwrap_or_default());
-            // A refused card is both on its timeline and being tried again.
-            if !failed.iter().any(|job| job.retrying.is_some() && (&job.gate, &job.error) == (&gate, &error))
-            {
-                failed.push(FailedDelivery { gate, error, at, retrying: None });
-            }
-        }
-        Ok(failed)
+        sql!(select, since, &GateId::first_at(since), if_unchanged)
+            .all(self)
+            .await?
+            .iter()
+            .map(median)
+            .collect()
     }
 }

@@ -13,7 +13,9 @@ use crate::gate::GateId;
 const BATCH: usize = 200;
 
 /// What a gate takes with it.
-const BELONGINGS: [&str; 5] = [
+const BELONGINGS: [&str; 7] = [
+    "DELETE FROM search_backlog WHERE gate_id IN ",
+    "DELETE FROM search_places WHERE gate_id IN ",
     "DELETE FROM events WHERE gate_id IN ",
     "DELETE FROM messages WHERE gate_id IN ",
     "DELETE FROM attachments WHERE gate_id IN ",

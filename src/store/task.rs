@@ -51,6 +51,17 @@ impl Task {
         }
     }
 
+    /// What it sends, to begin a sentence with.
+    pub fn describe(&self) -> String {
+        match self {
+            Self::Slack(job) => job.describe(),
+            Self::Digest(Digest { place, .. }) => format!("A list of gates for {place}"),
+            Self::Bulletin { place, .. } => format!("An alert for {place}"),
+            Self::Webhook { subscription, .. } => format!("A webhook of {subscription}"),
+            Self::Page { notifier } => format!("A page through {notifier}"),
+        }
+    }
+
     pub(super) fn lane(&self) -> String {
         match self {
             Self::Slack(job) => lane_of(job),

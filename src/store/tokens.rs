@@ -3,7 +3,8 @@
 use jiff::Timestamp;
 use serde::Serialize;
 
-use super::sql::{Row, sql};
+use super::sql::{Row, Sql, sql};
+use super::transaction::Transaction;
 use super::{Result, Store, document};
 use crate::gate::{Actor, Event};
 
@@ -61,7 +62,15 @@ macro_rules! select_where {
 }
 
 impl Store {
-    pub async fn add_token(&self, token: &Token, purpose: Purpose, hash: &str, event: Event) -> Result<()> {
+    /// `spent` is the id of a token that is revoked in exchange, with the event of that. Returns false, having
+    /// added nothing, if it was revoked already.
+    pub async fn add_token(
+        &self,
+        token: &Token,
+        (purpose, hash): (Purpose, &str),
+        event: Event,
+        spent: Option<(String, Event)>,
+    ) -> Result<bool> {
         let insert = sql!(
             "INSERT INTO tokens (id, hash, purpose, holder, created_at, expires_at, made_with, was_listed)
              VALUES ($1, $2, $3, $4, $5, $6, $7, $8)",
@@ -74,14 +83,22 @@ impl Store {
             token.made_with.as_deref(),
             token.was_listed,
         );
-        self.write_audited(insert, event).await.map(drop)
+        self.write(|transaction| {
+            Box::pin(async move {
+                if let Some((id, event)) = spent
+                    && !run_audited(transaction, revoke(&id, event.at), &event).await?
+                {
+                    return Ok(false);
+                }
+                run_audited(transaction, insert, &event).await
+            })
+        })
+        .await
     }
 
     /// Returns whether this call was the one that revoked it.
     pub async fn revoke_token(&self, id: &str, event: Event) -> Result<bool> {
-        let revoke =
-            sql!("UPDATE tokens SET revoked_at = $2 WHERE id = $1 AND revoked_at IS NULL", id, event.at);
-        self.write_audited(revoke, event).await
+        self.write_audited(revoke(id, event.at), event).await
     }
 
     pub async fn token_with_hash(&self, hash: &str, purpose: Purpose) -> Result<Option<Token>> {
@@ -104,16 +121,20 @@ impl Store {
     }
 
     /// Runs an admin's change and, if it changed anything, records `event` with it.
-    pub(super) async fn write_audited(&self, statement: super::sql::Sql, event: Event) -> Result<bool> {
-        self.write(|transaction| {
-            Box::pin(async move {
-                let changed = statement.run(&mut *transaction).await? > 0;
-                if changed {
-                    transaction.add_event(None, &event)?;
-                }
-                Ok(changed)
-            })
-        })
-        .await
+    pub(super) async fn write_audited(&self, statement: Sql, event: Event) -> Result<bool> {
+        self.write(|transaction| Box::pin(async move { run_audited(transaction, statement, &event).await }))
+            .await
     }
+}
+
+fn revoke(id: &str, at: Timestamp) -> Sql {
+    sql!("UPDATE tokens SET revoked_at = $2 WHERE id = $1 AND revoked_at IS NULL", id, at)
+}
+
+async fn run_audited(transaction: &mut Transaction, statement: Sql, event: &Event) -> Result<bool> {
+    let changed = statement.run(&mut *transaction).await? > 0;
+    if changed {
+        transaction.add_event(None, event)?;
+    }
+    Ok(changed)
 }

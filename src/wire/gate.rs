@@ -44,6 +44,9 @@ pub struct GateView {
     #[schema(value_type = Object)]
     pub input: Input,
     pub edited: bool,
+    /// Who made the latest edit.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub edited_by: Option<Actor>,
     /// What signoff looked up for itself. A requester gets only the facts that are shared.
     #[serde(default)]
     #[schema(value_type = Object)]
@@ -185,6 +188,7 @@ impl From<&StoredGate> for GateView {
             proposed_input: gate.proposed_input().clone(),
             input: gate.revision.input.clone(),
             edited: gate.is_edited(),
+            edited_by: gate.editor().cloned(),
             facts: values_of(&gate.facts),
             fact_labels: gate.facts.iter().map(|fact| (fact.name.clone(), fact.label.clone())).collect(),
             unchecked: gate.unchecked.clone(),

@@ -225,6 +225,9 @@ pub struct ListQuery {
     pub id_prefix: Option<String>,
     /// Text in the summary, title, subject or context, in any letter case.
     pub search: Option<String>,
+    /// Whole words, in any order, in the summary, title, subject, context, names or inputs that are not private.
+    /// It uses an index, and orders the list by when each gate settled.
+    pub words: Option<String>,
     /// Default 50, at most 200.
     pub limit: Option<usize>,
     /// The `next_cursor` of the page before.

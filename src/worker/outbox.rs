@@ -161,8 +161,10 @@ impl Outbox {
             SlackError::Fatal(_) => Setback::new(why, LONGEST_BACK_OFF).for_the_lane(),
             SlackError::BadContent(_) | SlackError::BadTarget(_) | SlackError::TooLate(_) => {
                 tracing::error!(gate = %lease.gate, error = why, "a message cannot be delivered");
-                if let Task::Slack(_) = lease.task {
-                    self.deliveries.record(&lease.gate, News::MessageLost { why }).await?;
+                if let Task::Slack(job) = &lease.task {
+                    self.deliveries
+                        .record(&lease.gate, News::MessageLost { job: Some(job.clone()), why })
+                        .await?;
                 }
                 return Ok(None);
             }

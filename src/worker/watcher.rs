@@ -1,4 +1,4 @@
-//! The watch: once a second, see who is on call or away, and tell what needs an operator.
+//! The watch: once a second, see who is on call or away, tell what needs an operator, and index what has changed.
 //!
 //! It runs apart from the sweep, so that a slow roster keeps no timer waiting.
 
@@ -26,10 +26,14 @@ impl Watcher {
     /// Runs until the server is stopping.
     pub async fn run(self) {
         // Apart, so that no alert waits while many gates are told of a change.
-        let both = async {
-            tokio::join!(again_and_again(|| self.follow_staff()), again_and_again(|| self.attend_to_rest()))
+        let all = async {
+            tokio::join!(
+                again_and_again(|| self.follow_staff()),
+                again_and_again(|| self.attend_to_rest()),
+                again_and_again(|| self.service.upkeep.index()),
+            )
         };
-        self.service.stopping.run_until_cancelled(both).await;
+        self.service.stopping.run_until_cancelled(Box::pin(all)).await;
     }
 
     /// One round, besides those that come every second.

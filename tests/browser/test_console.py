@@ -1,75 +1,20 @@
 """The console in headless Chromium. `.ci/run browser` runs these."""
 
-import os
-import shutil
-import unittest
-from contextlib import ExitStack
 from datetime import date, timedelta
-from pathlib import Path
-from typing import Literal
 
-from playwright.sync_api import Browser, Locator, Page, expect, sync_playwright
-from world import World
-
-# How long to wait for something that should happen. Never a speed limit.
-expect.set_options(timeout=30_000)
-
-
-def button(page: Page, name: str) -> Locator:
-    return page.get_by_role("button", name=name, exact=True)
-
-
-def open_gate(page: Page) -> Page:
-    page.get_by_role("link", name="Refund ord_42").click()
-    expect(page.get_by_role("heading", name="Refund ord_42")).to_be_visible()
-    return page
-
-
-def edit(page: Page, amount: str) -> None:
-    page.get_by_text("Edit before approving").click()
-    page.get_by_label("amount").fill(amount)
+from playwright.sync_api import Locator, Page, expect
+from windows import Windows, button, edit, open_gate
 
 
 def tab_to(page: Page, control: Locator) -> None:
-    for _ in range(20):
+    for _ in range(30):
         page.keyboard.press("Tab")
         if control.evaluate("control => control === document.activeElement"):
             return
     raise AssertionError(f"the Tab key never reached {control}")
 
 
-class Console(unittest.TestCase):
-    browser: Browser
-
-    @classmethod
-    def setUpClass(cls) -> None:
-        chromium = os.environ.get("CHROMIUM") or shutil.which("chromium")
-        playwright = cls.enterClassContext(sync_playwright())
-        cls.browser = cls.enterClassContext(playwright.chromium.launch(executable_path=chromium))
-
-    def setUp(self) -> None:
-        self.world = World(self.enterContext(ExitStack()), Path(__file__).with_name("signoff.toml"))
-        self.faults: list[str] = []
-
-    def tearDown(self) -> None:
-        # A refusal's status is logged too, and is no fault. A breach of the page's policy is.
-        self.assertEqual([fault for fault in self.faults if "Failed to load resource" not in fault], [])
-
-    def window(
-        self, person: str, width: int = 1200, scheme: Literal["light", "dark"] = "light", scripts: bool = True
-    ) -> Page:
-        """Signs in by a link from `signoff ui`, in a browser of that person's own."""
-        context = self.browser.new_context(
-            viewport={"width": width, "height": 800}, color_scheme=scheme, java_script_enabled=scripts
-        )
-        page = self.enterContext(context).new_page()
-        page.on("pageerror", lambda error: self.faults.append(error.message))
-        page.on("console", lambda message: self.faults.append(message.text))
-        page.goto(self.world.sign_in_link(person))
-        button(page, "Sign in").click()
-        expect(page.get_by_role("heading", name="Waiting on you")).to_be_visible()
-        return page
-
+class Console(Windows):
     def test_sign_in_edit_approve_and_see_the_outcome_arrive(self) -> None:
         ana = self.window("ana")
         expect(ana.get_by_text("Nothing is waiting on you")).to_be_visible()
@@ -113,18 +58,18 @@ class Console(unittest.TestCase):
         button(ana, "Reject").click()
 
         expect(ben.locator("#standing")).to_contain_text("ana rejected")
-        expect(ben.locator("#request button")).to_have_count(0)
+        expect(ben.locator("main button:visible")).to_have_count(0)
 
     def test_an_update_keeps_what_was_typed(self) -> None:
         self.world.ask(amount=900)
         ana, ben = open_gate(self.window("ana")), open_gate(self.window("ben"))
-        ben.get_by_label("Comment").fill("Half a thought")
+        ben.locator("[name=comment]").fill("Half a thought")
 
         button(ana, "Approve").click()
 
         expect(ben.locator("#timeline")).to_contain_text("ana said yes")
-        expect(ben.get_by_label("Comment")).to_have_value("Half a thought")
-        expect(ben.get_by_label("Comment")).to_be_focused()
+        expect(ben.locator("[name=comment]")).to_have_value("Half a thought")
+        expect(ben.locator("[name=comment]")).to_be_focused()
 
     def test_an_action_never_changes_under_its_reader(self) -> None:
         self.world.ask(amount=900)
@@ -177,7 +122,7 @@ class Console(unittest.TestCase):
 
     def test_ask_on_a_phone_mend_a_mistake_get_access_and_end_it(self) -> None:
         ana, ben = self.window("ana"), self.window("ben", width=320)
-        ben.get_by_role("link", name="Request").click()
+        ben.get_by_role("link", name="Request", exact=True).click()
         ben.get_by_role("link", name="Read the production database").click()
         ben.get_by_label("Table").select_option("orders")
         ben.get_by_label("For how long").fill("3 days")
@@ -232,8 +177,8 @@ class Console(unittest.TestCase):
         self.world.ask(f"Refund ord_42 <b>{'w' * 200}</b>", note="w" * 500)
         ana = self.window("ana", width=320, scheme="dark")
 
-        for link in ["Admin", "Away", "Request", "History", "Queue", "Refund ord_42 <b>"]:
+        for name in ["Admin", "Away", "Request", "History", "Queue", "Refund ord_42 <b>"]:
             with ana.expect_navigation():
-                ana.get_by_role("link", name=link).click()
-            self.assertEqual(ana.evaluate("document.documentElement.scrollWidth"), 320, link)
+                ana.get_by_role("link", name=name).click()
+            self.assertEqual(ana.evaluate("document.documentElement.scrollWidth"), 320, name)
             expect(ana.locator("body")).to_have_css("background-color", "rgb(18, 21, 20)")

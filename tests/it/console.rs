@@ -3,12 +3,16 @@
 mod admin;
 mod deciding;
 mod escalation;
+mod forms;
 mod live;
 mod pages;
 mod protection;
+mod queue;
 mod requests;
+mod search;
 mod signing_in;
 mod text;
+mod together;
 mod vetoes;
 
 use regex::Regex;
@@ -98,7 +102,7 @@ impl Page {
 
     /// What a reader sees, on one line.
     fn words(&self) -> String {
-        let shown = Regex::new(r"<span hidden>.*?</span>").unwrap().replace_all(&self.text, "");
+        let shown = Regex::new(r#"<(span|p) id="[\w-]+"[^>]* hidden>.*?</(span|p)>|<section id="unsent"[^>]* hidden>.*?</section>"#).unwrap().replace_all(&self.text, "");
         let untagged = Regex::new(r"<[^>]*>").unwrap().replace_all(&shown, " ");
         unescape(&untagged.split_whitespace().collect::<Vec<_>>().join(" "))
     }
@@ -113,6 +117,20 @@ impl Page {
         self.all(r#"<button[^>]* name="do" value="(\w+)""#)
     }
 
+    /// The names of the fields that are marked as wrong, each with the message that is tied to it.
+    fn faults(&self) -> Vec<(String, String)> {
+        let marked =
+            Regex::new(r#"name="([^"]+)"[^>]* aria-invalid="true" aria-describedby="([\w-]+)""#).unwrap();
+        let message = |id: &str| self.all(&format!(r#"id="{id}">([^<]*)"#)).remove(0);
+        marked.captures_iter(&self.text).map(|found| (found[1].to_owned(), message(&found[2]))).collect()
+    }
+
+    /// Where the link with these words leads.
+    fn link(&self, words: &str) -> String {
+        let address = self.all(&format!(r##"href="([^"#]*)[^>]*>{words}"##)).remove(0);
+        address.trim_start_matches("./").to_owned()
+    }
+
     /// The gates in its lists, from the top.
     fn listed(&self) -> Vec<String> {
         self.all(r#"<a id="(gate_\w+)""#)
@@ -120,7 +138,7 @@ impl Page {
 
     /// What a browser would send of the hidden fields and edit boxes, mangled as a browser does.
     fn fields(&self) -> Vec<(String, String)> {
-        let name = r#"name="(csrf|digest|input\.\w+)""#;
+        let name = r#"name="(csrf|digest|(?:shown\.)?input\.\w+)""#;
         let field = format!(r#"<input[^>]* {name} value="([^"]*)"|<textarea {name}[^>]*>\n([^<]*)"#);
         let sent = |value: &str| {
             unescape(value).replace("\r\n", "\n").replace('\n', "\r\n").replace('\0', "\u{fffd}")

@@ -78,6 +78,7 @@ async fn assert_taken_over(Recording { rows, told }: Recording) {
         }
     }
     assert_eq!(world.gates().await.len(), told.gates.len());
+    assert_eq!(world.person("ana").lists("words=keyed").await[0].id(), titled("Keyed").id());
     world.slack.recover();
 
     // Credentials, keys, claims, votes and limits all still count.

@@ -56,7 +56,7 @@ impl Change {
                     Edited::BodyEmptied => self.reject(caller, comment),
                     Edited::Input(input) => {
                         self.revise(caller, input, kind, book)?;
-                        self.vote(caller, comment, kind, membership);
+                        self.vote(caller, comment, kind, membership)?;
                     }
                 }
                 Ok(())
@@ -122,11 +122,33 @@ impl Change {
         Ok(())
     }
 
-    fn vote(&mut self, caller: &Caller, comment: Option<String>, kind: &Kind, membership: &Membership) {
+    /// Adds a comment to the caller's earlier yes. A request that is only repeated adds nothing.
+    fn comment_again(&mut self, caller: &Caller, comment: &str) -> Result {
+        let Some(vote) = self.gate.votes.iter_mut().find(|vote| vote.by.is(&caller.actor)) else {
+            return Ok(());
+        };
+        let earlier = vote.comment.as_deref().unwrap_or_default();
+        if !format!("\n{earlier}").ends_with(&format!("\n{comment}")) {
+            vote.comment = checked_comment(Some(&format!("{earlier}\n{comment}")))?;
+            self.events
+                .push(Event::by_caller(EventType::Commented, caller, self.now).noting(comment.to_owned()));
+        }
+        Ok(())
+    }
+
+    fn vote(
+        &mut self,
+        caller: &Caller,
+        comment: Option<String>,
+        kind: &Kind,
+        membership: &Membership,
+    ) -> Result {
         let is_new = !self.gate.has_vote_of(&caller.actor);
         if is_new {
             let (by, via, comment) = (caller.actor.clone(), caller.via, comment.clone());
             self.gate.votes.push(Vote { by, via, at: self.now, comment, counts_towards: Vec::new() });
+        } else if let Some(comment) = &comment {
+            self.comment_again(caller, comment)?;
         }
         self.recount(kind, membership);
 
@@ -139,7 +161,7 @@ impl Change {
                 self.record_with_digest(Event::by_caller(EventType::Voted, caller, self.now).noting(comment));
                 self.hand_over("A person stepped in.");
             }
-            return;
+            return Ok(());
         }
 
         let counted = gate.votes.iter().filter(|vote| !vote.counts_towards.is_empty() || vote.by.is_agent());
@@ -155,6 +177,7 @@ impl Change {
             self.record_with_digest(Event::by_caller(EventType::Approved, caller, self.now).noting(comment));
             self.approve(decision);
         }
+        Ok(())
     }
 
     /// Checks every vote against today's lists: someone who has left them no longer counts.

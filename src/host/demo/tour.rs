@@ -10,27 +10,31 @@ use tokio::sync::mpsc;
 use super::payments::{DISPUTED_ORDER, Payments, UNLUCKY_ORDER};
 use crate::cli::view;
 use crate::client::{self, Client, Progress, words};
-use crate::gate::{Input, Status, UndoState, visible};
+use crate::gate::{Decision, Input, Status, UndoState, Via, number, visible};
 use crate::wire::{ApproveRequest, GateView, OpenRequest, RejectRequest, Until};
 
-const CHOICES: &str = "Approve? [y]es, [n]o, or another amount to approve instead: ";
+const CHOICES: &str = "Approve? [y]es, [n]o, [l]ink to the console, or another amount: ";
+
+/// The lines that the newcomer types, and apart from them, each request for a link.
+pub fn read_the_terminal() -> (mpsc::UnboundedReceiver<String>, mpsc::UnboundedReceiver<()>) {
+    let ((typed, lines), (asked, links)) = (mpsc::unbounded_channel(), mpsc::unbounded_channel());
+    std::thread::spawn(move || {
+        for line in std::io::stdin().lines().map_while(Result::ok) {
+            // Nobody may be listening for one of the two.
+            match line.trim().to_lowercase().as_str() {
+                "l" | "link" => asked.send(()).ok(),
+                _ => typed.send(line).ok(),
+            };
+        }
+    });
+    (lines, links)
+}
 
 pub enum Approver {
-    /// The lines that the newcomer types.
     AtTheTerminal(mpsc::UnboundedReceiver<String>),
     InSlack,
     /// There is no terminal, so the demo decides.
     Played,
-}
-
-impl Approver {
-    pub fn at_the_terminal() -> Self {
-        let (typed, lines) = mpsc::unbounded_channel();
-        std::thread::spawn(move || {
-            std::io::stdin().lines().map_while(Result::ok).try_for_each(|line| typed.send(line))
-        });
-        Self::AtTheTerminal(lines)
-    }
 }
 
 pub struct Tour {
@@ -98,7 +102,7 @@ impl Tour {
 
         say("\nThat is the whole loop. `signoff init` sets it up for your own Slack workspace.")?;
         if let Approver::AtTheTerminal(lines) = &mut self.approver {
-            say("Press Enter to stop the server and delete the database.")?;
+            say("Type l for a link to the console, or press Enter to stop and delete the database.")?;
             lines.recv().await;
         }
         Ok(())
@@ -144,8 +148,12 @@ impl Tour {
                 tokio::select! {
                     asked = ask_until_decided => asked?,
                     waited = self.agent.wait(gate.clone(), Until::Decided, None, |_| ()) => {
-                        waited?;
-                        say("(decided elsewhere)")?;
+                        // The answer that was typed here may still be on its way back.
+                        match waited?.gate {
+                            GateView { decision: Some(Decision { via: Some(Via::Cli), .. }), .. } => {}
+                            GateView { decision: Some(Decision { via: Some(via), .. }), .. } => say(&format!("(decided through {via})"))?,
+                            gate => say(&format!("({})", gate.state))?,
+                        }
                     }
                 }
             }
@@ -193,7 +201,7 @@ async fn answer(person: &Client, gate: &GateView, typed: &str) -> Result<bool> {
     let sent = match typed.trim().to_lowercase().as_str() {
         "y" | "yes" => approve(Input::new()).await,
         "n" | "no" => person.reject(&gate.id, &RejectRequest::default()).await,
-        other => match other.parse() {
+        other => match number::read(other) {
             Ok(amount) => approve(Input::from_iter([("amount".to_owned(), Value::Number(amount))])).await,
             Err(_) => return Ok(false),
         },
@@ -204,6 +212,6 @@ async fn answer(person: &Client, gate: &GateView, typed: &str) -> Result<bool> {
     }
 }
 
-fn say(text: &str) -> Result<()> {
+pub fn say(text: &str) -> Result<()> {
     Ok(writeln!(std::io::stdout(), "{}", visible(text))?)
 }

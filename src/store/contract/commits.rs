@@ -122,7 +122,7 @@ async fn of_many_who_revoke_a_token_one_is_told_that_they_did() {
         made_with: None,
         was_listed: false,
     };
-    nodes.a.add_token(&token, Purpose::Login, "hash", event(EventType::TokenCreated)).await.unwrap();
+    nodes.a.add_token(&token, (Purpose::Login, "hash"), event(EventType::TokenCreated), None).await.unwrap();
     assert!(nodes.b.token_with_hash("hash", Purpose::Api).await.unwrap().is_none());
 
     let revoke = async |store: &Store, _| store.revoke_token("tok_1", event(EventType::TokenRevoked)).await;

@@ -46,7 +46,7 @@ async fn a_bad_edit_comes_back_with_the_cause_and_all_that_was_typed() {
     assert_says(refused.words(), "amount must be a number");
     assert_says(refused.words(), "Checked");
     assert_says(refused.words(), "Approve with edits");
-    assert_eq!(refused.all(r#"name="([\w.]+)"[^>]* aria-invalid"#), ["input.amount"]);
+    assert_eq!(refused.all(r#"name="([\w.]+)"[^>]* aria-invalid[^>]* autofocus"#), ["input.amount"]);
     ben.submits(&refused, &[APPROVE, ("input.amount", "90")]).await.is(303);
     assert_eq!(world.read(&gate).await["input"], json!({"order": "ord_42", "amount": 90, "note": "Sorry"}));
 }
@@ -235,7 +235,7 @@ async fn only_an_admin_records_a_finding_on_an_unknown_outcome() {
     world.target.answers(Answer::status(504));
     let gate = world.person("ben").approves(&ask(&world, refund(120)).await).await;
     world.settle().await;
-    let finding = [("do", "resolve"), ("state", "succeeded"), ("comment", "It is in the ledger")];
+    let finding = [("do", "resolve"), ("state", "succeeded"), ("finding", "It is in the ledger")];
 
     Browser::of(&world, BEN).await.decides(&gate, &finding).await.is(403);
     Browser::of(&world, ANA).await.decides(&gate, &finding).await.is(303);

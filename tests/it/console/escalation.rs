@@ -39,15 +39,15 @@ async fn the_glass_is_broken_listed_for_admins_and_reviewed() {
     assert_eq!(eve.visits(&gate).await.verbs(), ["break_glass"]);
 
     assert_says(
-        eve.decides(&gate, &[("do", "break_glass"), ("reason", "")]).await.is(422).words(),
+        eve.decides(&gate, &[("do", "break_glass"), ("emergency", "")]).await.is(422).words(),
         "required",
     );
-    eve.decides(&gate, &[("do", "break_glass"), ("reason", "<b>Down</b>")]).await.is(303);
+    eve.decides(&gate, &[("do", "break_glass"), ("emergency", "<b>Down</b>")]).await.is(303);
     night.settle().await;
 
     assert_says(ana.visits("admin").await.words(), "failover: eve approved it alone");
     assert_eq!(eve.visits(&gate).await.verbs(), Vec::<String>::new());
-    ben.decides(&gate, &[("do", "review"), ("comment", "Fair")]).await.is(303);
+    ben.decides(&gate, &[("do", "review"), ("review", "Fair")]).await.is(303);
     assert_says(ben.visits(&gate).await.words(), "eve broke the glass Reviewed by ben");
     assert_omits(ana.visits("admin").await.words(), "Needs someone");
 }

@@ -11,8 +11,8 @@ async fn the_queue_puts_what_waits_on_me_first() {
     let queue = Browser::of(&world, ANA).await.visits("").await;
 
     assert_eq!(queue.listed(), [mine.id(), leads.id(), settled.id()]);
-    assert_says(queue.words(), "Waiting on you 1 Refund ord_42");
-    assert_says(queue.words(), "4h left Also open Deploy v1.2.3");
+    assert_says(queue.words(), "Waiting on you 1 All kinds deploy refund 1 Refund ord_42");
+    assert_says(queue.words(), "4h left Also open 1 Deploy v1.2.3");
     assert_says(queue.words(), "ben rejected");
 }
 

@@ -65,7 +65,7 @@ async fn an_admin_records_that_a_failing_undo_was_done_by_hand() {
     let ana = Browser::of(&world, ANA).await;
     assert_says(ana.visits(&gate).await.words(), "Could not be taken back");
 
-    ana.decides(&gate, &[("do", "undone"), ("comment", "With psql")]).await.is(303);
+    ana.decides(&gate, &[("do", "undone"), ("by_hand", "With psql")]).await.is(303);
 
     assert_says(ana.visits(&gate).await.words(), "By hand, says ana");
 }

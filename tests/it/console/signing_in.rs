@@ -49,6 +49,60 @@ async fn of_many_who_use_one_link_at_once_one_gets_in() {
 }
 
 #[tokio::test]
+async fn a_second_press_gets_the_same_session_and_nobody_else_does() {
+    let world = World::start().await;
+    let (link, browser) = (slack_link(&world, BEN).await, Browser::signed_out(&world));
+    let (code, address) = (link.split_once("code=").unwrap().1, link.split_once("/console/").unwrap().1);
+    let nonce = async || browser.visits(address).await.all(r#"name="nonce" value="(\w+)""#).remove(0);
+    let (own, anothers) = (nonce().await, nonce().await);
+    let press = async |nonce: &str| browser.posts("sign-in", &[("code", code), ("nonce", nonce)]).await;
+
+    let (first, second) = tokio::join!(press(&own), press(&own));
+
+    let cookie = first.is(303).header("set-cookie").to_owned();
+    assert_eq!(second.is(303).header("set-cookie"), cookie);
+    assert_says(press(&anothers).await.is(401).words(), "/signoff login");
+    let signed_in = Browser { cookie: cookie.split(';').next().unwrap().to_owned(), ..browser.clone() };
+    assert_says(signed_in.visits(address).await.words(), "Go on as ben");
+    world.skip("10m");
+    press(&own).await.is(401);
+}
+
+#[tokio::test]
+async fn signing_in_goes_on_to_the_page_that_was_asked_for_and_to_no_other_site() {
+    let world = World::start().await;
+    let asked = Browser::signed_out(&world).visits("history?search=a%2Fb&kind=refund").await.is(401);
+    let (name, value) = asked.header("set-cookie").split(';').next().unwrap().split_once('=').unwrap();
+
+    for (value, place) in
+        [(value, "./history?search=a%2Fb&kind=refund"), ("..%2F%2Fexample.test", "./"), ("a?%0A", "./")]
+    {
+        let browser = Browser { cookie: format!("{name}={value}"), ..Browser::signed_out(&world) };
+        assert_eq!(browser.uses(&slack_link(&world, BEN).await).await.header("location"), place);
+    }
+}
+
+#[tokio::test]
+async fn two_servers_on_one_host_have_a_cookie_each_and_the_first_releases_still_works() {
+    let (one, other) = (World::start().await, World::start().await);
+    let (here, there) = (Browser::of(&one, BEN).await, Browser::of(&other, CAM).await);
+    let ((name, secret), (other_name, _)) =
+        (here.cookie.split_once('=').unwrap(), there.cookie.split_once('=').unwrap());
+
+    assert_ne!(name, other_name);
+    Browser { cookie: format!("signoff={secret}"), ..here.clone() }.visits("").await.is(200);
+}
+
+#[tokio::test]
+async fn a_slash_after_a_page_leads_to_the_page() {
+    let world = World::start().await;
+    let browser = Browser::signed_out(&world);
+
+    assert_eq!(browser.visits("history/?search=a").await.is(303).header("location"), "../history?search=a");
+    assert_eq!(browser.visits("admin/a/b").await.is(303).header("location"), "../../admin");
+}
+
+#[tokio::test]
 async fn a_link_lasts_ten_minutes_and_a_session_twelve_hours() {
     let world = World::start().await;
     let (early, late) = (slack_link(&world, BEN).await, slack_link(&world, BEN).await);
@@ -95,7 +149,7 @@ async fn under_an_https_address_links_go_there_and_the_cookie_is_secure() {
     let reply = Browser::signed_out(&world).uses(&link).await;
 
     let cookie = reply.header("set-cookie");
-    assert!(cookie.starts_with("__Host-signoff=") && cookie.ends_with("; Secure"), "{cookie}");
+    assert!(cookie.starts_with("__Host-signoff-") && cookie.ends_with("; Secure"), "{cookie}");
     assert_eq!(reply.header("location"), "./");
 }
 

@@ -106,8 +106,9 @@ async fn set_read_only(database: &Database, is_read_only: bool) {
         return;
     }
     let mut session = SqliteConnection::connect(&database.url()).await.unwrap();
-    let tables =
-        sqlx::query_scalar("SELECT name FROM sqlite_schema WHERE type = 'table' AND name NOT LIKE 'sqlite%'");
+    let tables = sqlx::query_scalar(
+        "SELECT name FROM sqlite_schema WHERE type = 'table' AND name NOT LIKE 'sqlite%' AND name NOT LIKE 'search_terms%'",
+    );
     let tables: Vec<String> = tables.fetch_all(&mut session).await.unwrap();
     for table in tables {
         let statement = match is_read_only {

@@ -61,6 +61,7 @@ async fn everything_arrives_and_work_goes_on_where_it_stopped() {
     assert_eq!(bot.opens_with_key("k1", request).await.gate().id(), unposted.id());
     assert_eq!(bot.get("/v1/subscriptions").await.ok()["subscriptions"][0]["id"], subscription["id"]);
     assert_eq!(new.person("eve").lists("").await.len(), 1);
+    assert_eq!(new.person("eve").lists("words=ord_42").await.len(), 1);
     assert_eq!(bot.opens(refund(5)).await.state(), "pending", "the rule's limit is still used up");
     let finding = json!({"claim_token": claim["claim_token"], "state": "succeeded"});
     assert_eq!(bot.does("report", &running, finding).await.gate().state(), "succeeded");

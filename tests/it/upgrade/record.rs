@@ -83,7 +83,7 @@ async fn dump(database: &Database) -> sqlx::Result<String> {
     let tables = "SELECT t.name, group_concat(c.name, ', '), group_concat('quote(' || c.name || ')', ', ')
                   FROM sqlite_schema AS t, pragma_table_info(t.name) AS c
                   WHERE t.type = 'table' AND t.name NOT GLOB 'sqlite_*' AND t.name != '_sqlx_migrations'
-                    AND NOT (c.name = 'id' AND c.type = 'INTEGER')
+                    AND t.name NOT GLOB 'search_*' AND NOT (c.name = 'id' AND c.type = 'INTEGER')
                   GROUP BY t.name ORDER BY min(t.rowid)";
     let tables: Vec<(String, String, String)> = sqlx::query_as(tables).fetch_all(&mut file).await?;
     let mut statements = String::new();
