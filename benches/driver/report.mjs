@@ -65,6 +65,9 @@ const PARTS = {
 
   async history() {
     const rigs = [await scale.withHistory(), await scale.withoutHistory()];
+    const signoff = await scale.consolePages(rigs[0]);
+    show({ signoff });
+    for (const [figure, ms] of Object.entries(signoff)) verdict(`${figure}, under 100`, ms, ms < 100);
     const [full, empty] = await alternate(() => scale.latencies(rigs[0]), () => scale.latencies(rigs[1]));
     for (const rig of rigs) await rig.stop();
     show({ full, empty });
@@ -82,7 +85,7 @@ const PARTS = {
     verdict('slowest click, within 3000 ms', signoff.slowestClickAckMs, signoff.slowestClickAckMs < SLACKS_LIMIT_MS);
   },
 
-    async tools() {
+  async tools() {
     const ways = await passedCalls();
     show(ways);
     for (const way of ['stdio', 'http']) {
@@ -91,7 +94,7 @@ const PARTS = {
     }
   },
 
-async due() {
+  async due() {
     const signoff = await scale.due();
     show({ signoff });
     verdict('every gate swept', signoff.cardsExpired, signoff.cardsExpired === signoff.due);

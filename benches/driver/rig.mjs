@@ -1,5 +1,6 @@
 // One approval-gate server on loopback, with a stand-in for Slack and the effect's target,
 // and the two parts that the driver plays: the caller and the approver.
+import { execFileSync } from 'node:child_process';
 import { createHmac } from 'node:crypto';
 import { once } from 'node:events';
 import fs from 'node:fs';
@@ -86,6 +87,26 @@ class Rig {
       });
       req.on('timeout', () => req.destroy()).on('error', () => resolve(null)).end(body);
     });
+  }
+
+  /**
+   * Resolves to the cookie of a session in signoff's console.
+   * @param {string} person
+   */
+  async signIn(person) {
+    const code = new URL(this.onTheHost('token', 'link', '--person', person)).searchParams.get('code') ?? '';
+    const options = { method: 'POST', body: new URLSearchParams({ code }), redirect: /** @type {const} */ ('manual') };
+    const answer = await fetch(`http://${HOST}:${this.port}/console/sign-in`, options);
+    return answer.headers.getSetCookie()[0].split(';')[0];
+  }
+
+  /**
+   * Runs a command of signoff's on the server's files, and gives what it printed.
+   * @param {string[]} command
+   */
+  onTheHost(...command) {
+    const env = { ...process.env, SIGNOFF_CONFIG: path.join(this.dataDir, 'signoff.toml'), SIGNOFF_DATABASE: this.database };
+    return execFileSync(String(process.env.SIGNOFF_BIN), command, { env, encoding: 'utf8' }).trim();
   }
 
   newGate() {

@@ -7,6 +7,7 @@ import { Rig, inFlight } from './rig.mjs';
 const SETTLED = 1_000_000;
 const PENDING = 100_000;
 const CROWD = 10_000;
+const GATES_A_DAY = 3000;
 
 /** @typedef {import('./standin.mjs').Gate} Gate */
 
@@ -28,13 +29,31 @@ async function withHistory() {
            iif(i % ${total / PENDING} = 0, '${pending.serverId}', '${settled.serverId}') AS old_id, i FROM n`);
   // One requester may not have that many pending, so they are shared among twenty.
   const requester = `iif(state = 'pending' AND i % 20 > 0, requester || (i % 20), requester)`;
-  const document = 'replace(document, old_id, new_id)';
+  // Each has a word of its own to be found by, and the settled ones are spread over a year.
+  const day = `date('now', iif(state = 'pending', 0, (i - ${total}) / ${GATES_A_DAY}) || ' days')`;
+  const worded = `replace(replace(document, '${settled.id}', 'order_' || i), '${pending.id}', 'order_' || i)`;
+  const document = `replace(replace(${worded}, old_id, new_id), date('now'), ${day})`;
   copy(db, 'gates', 'id', { id: 'new_id', requester, idempotency_key: 'new_id', document });
   copy(db, 'messages', 'gate_id', { gate_id: 'new_id' });
   copy(db, 'events', 'gate_id', { id: 'NULL', gate_id: 'new_id' });
   db.close();
   await rig.peer.start();
+  await catchesUp(rig, 'indexed', 'SELECT 1 FROM search_backlog');
   return rig;
+}
+
+/**
+ * Waits until the server has worked off a backlog, and says how long that took.
+ * @param {Rig} rig
+ * @param {string} done
+ * @param {string} backlog
+ */
+async function catchesUp(rig, done, backlog) {
+  const began = performance.now();
+  const db = new Database(rig.database, { readonly: true });
+  while (db.prepare(`${backlog} LIMIT 1`).get()) await sleep(500);
+  db.close();
+  console.log(`the history was ${done} after ${Math.round((performance.now() - began) / 1000)} s`);
 }
 
 /**
@@ -76,6 +95,31 @@ async function latencies(rig) {
     openP99Ms: percentile(batch.map((gate) => gate.acceptedAt - gate.openedAt), 0.99),
     clickP99Ms: percentile(clickAcks(batch), 0.99),
     listP99Ms: percentile(lists, 0.99),
+  };
+}
+
+/**
+ * The slowest of twenty loads of each of the console's pages, for an approver of every gate.
+ * @param {Rig} rig
+ */
+async function consolePages(rig) {
+  const headers = { cookie: await rig.signIn('approver') };
+  /** @param {(attempt: number) => string} page @param {string} expected */
+  const slowest = async (page, expected) => {
+    const times = [];
+    for (let attempt = 1; attempt <= 20; attempt += 1) {
+      const began = performance.now();
+      const text = await rig.request(`/console/${page(attempt)}`, { headers });
+      times.push(performance.now() - began);
+      if (!text?.includes(expected)) throw new Error(`/console/${page(attempt)} does not say "${expected}"`);
+    }
+    return percentile(times, 1);
+  };
+  return {
+    queueMs: await slowest(() => '', 'Read these 50 together'),
+    searchForOneMs: await slowest((attempt) => `history?search=order_${attempt * 50_001}`, 'Deploy billing'),
+    searchForAllMs: await slowest(() => 'history?search=weekly+billing', 'Older gates'),
+    searchForNoneMs: await slowest((attempt) => `history?search=billing+zebra${attempt}`, 'No gate matches.'),
   };
 }
 
@@ -143,4 +187,4 @@ function clickFigures(batch) {
   return { clicks: batch.length, clickAckP99Ms: percentile(acks, 0.99), slowestClickAckMs: percentile(acks, 1) };
 }
 
-export { due, latencies, waiters, withHistory, withoutHistory };
+export { consolePages, due, latencies, waiters, withHistory, withoutHistory };

@@ -59,7 +59,7 @@ pub async fn list(service: &Service, visitor: &Visitor, oversight: &Oversight) -
 }
 
 fn of_alert(alert: &Alert, raised_at: Option<Timestamp>) -> Markup {
-    let detail = format!("{} {}", alert.detail, alert.cause.advice());
+    let detail = format!("{}. {}", alert.detail.trim_end_matches('.'), alert.cause.advice());
     line(Some(&alert.subject.as_str().into()), &detail, alert.cause.label(), raised_at)
 }
 

@@ -22,7 +22,7 @@ pub fn page(visitor: &Visitor, tab: Option<Tab>, title: &str, content: &Markup) 
     let body = html! {
         a.skip href="#main" { "Skip to the content" }
         header.bar {
-            a.brand href="./" { img src="icon.svg" alt="" width="22" height="22"; span { "signoff" } }
+            a.brand href="./" aria-label="signoff" { img src="icon.svg" alt="" width="22" height="22"; span { "signoff" } }
             nav aria-label="Pages" {
                 (link(Tab::Queue, "./", "Queue"))
                 (link(Tab::History, "history", "History"))

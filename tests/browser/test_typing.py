@@ -55,7 +55,8 @@ class OnADesktop(windows.Windows):
             page.reload()
             expect(page.get_by_text("You are not signed in")).to_be_visible()
             with page.expect_navigation():
-                self.sign_in(page.context.new_page(), "ana").close()
+                other_tab = self.sign_in(page.context.new_page(), "ana")
+            other_tab.close()
 
         typed = fill_every_box(page)
         for interrupt in [*more, page.reload, leave_and_return, lose_the_session]:

@@ -63,6 +63,20 @@ async fn an_input_that_is_or_has_become_private_is_never_found() {
 }
 
 #[tokio::test]
+async fn a_requester_cannot_search_out_a_fact_that_is_not_shared() {
+    let summary = "kinds.refund.summary = 'Refund {{ input.amount }} of {{ fact.left }}'";
+    let world = World::setup().with(shop::LOOKUP).with(summary).start().await;
+    shop::Shop::open_in(&world);
+    ask(&world, refund(120)).await;
+    let (left, requester) = (format!("words={}", shop::PAID), world.agent("support-bot"));
+
+    assert_eq!(world.person("ana").lists(&left).await.len(), 1);
+    assert_eq!(requester.lists("words=refund").await.len(), 1);
+    assert_eq!(requester.lists(&left).await.len(), 0);
+    assert_eq!(world.person("ana").lists(&format!("words={}", shop::CUSTOMER)).await.len(), 0);
+}
+
+#[tokio::test]
 async fn a_gate_that_the_reader_may_not_see_changes_nothing_on_their_page() {
     let world = World::with("kinds.deploy.break_glass = ['eve']").await;
     let eve = Browser::of(&world, EVE).await;
