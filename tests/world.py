@@ -16,8 +16,8 @@ BINARY = Path(os.environ.get("SIGNOFF_BINARY", "target/debug/signoff")).resolve(
 
 
 class Payments(ThreadingHTTPServer):
-    """Keeps the JSON of each POST, and answers it with `status` while `may_answer` is set. It is also a Slack that
-    takes every message."""
+    """Keeps the JSON of each POST, and answers it with `status` while `may_answer` is set. It is also a
+    Slack that takes every message."""
 
     def __init__(self) -> None:
         self.received: list[object] = []

@@ -17,7 +17,8 @@ pub async fn list(service: &Service, visitor: &Visitor, oversight: &Oversight) -
     alerts.retain(|open| open.alert.cause != Cause::UndeliveredCard);
     // An alert is raised only once an undo has failed several times.
     let failing = ListQuery { undo: Some(UndoFilter::Failing), ..ListQuery::default() };
-    let mut failing = service.reading.list(&visitor.caller, &failing).await?.gates;
+    let failing = service.reading.list(&visitor.caller, &failing).await?;
+    let (mut failing, more_are_failing) = (failing.gates, failing.next_cursor.is_some());
     failing.retain(|gate| {
         !alerts.iter().any(|open| open.alert.cause == Cause::FailingUndo && open.alert.subject == gate.id.0)
     });
@@ -43,10 +44,11 @@ pub async fn list(service: &Service, visitor: &Visitor, oversight: &Oversight) -
     lines.extend(oversight.set_aside.iter().map(|gate| line(Some(gate), unreadable, "Set aside", None)));
     let total = lines.len() + alerts.len().saturating_sub(MOST_ALERTS) + missing.len();
     Ok(html! {
-        h2 #alerts { "Needs someone" @if total > 0 { " " span.count { (total) @if has_more { "+" } } } }
+        h2 #alerts { "Needs someone" @if total > 0 { " " span.count { (total) @if has_more || more_are_failing { "+" } } } }
         @if total == 0 { p.card.empty { "No outcome is unknown, no undo is failing and no message is missing." } }
         @if !lines.is_empty() { ul.card.rows.alerts { @for line in lines { li { (line) } } } }
         @if alerts.len() > MOST_ALERTS { p.more { "These are the oldest. " code { "signoff alerts" } " lists all." } }
+        @if more_are_failing { p.more { code { "signoff list --undo failing" } " lists every undo that is failing." } }
         @if !missing.is_empty() {
             h3 #missing { "Missing messages" }
             form method="post" action="admin" {

@@ -45,7 +45,16 @@ impl Cookies {
     /// `Lax`, so that a link in Slack opens signed in. With no `Path`, it stays off the front pages of the
     /// host's other ports.
     pub fn set(&self, cookie: Cookie, value: &str, life: Duration) -> (HeaderName, String) {
-        let (name, seconds) = (self.name(cookie), life.as_secs());
+        self.header(&self.name(cookie), value, life)
+    }
+
+    /// Ends the session under either of its names.
+    pub fn sign_out(&self) -> [(HeaderName, String); 2] {
+        [&self.name(Cookie::Session), self.bare_name()].map(|name| self.header(name, "", Duration::ZERO))
+    }
+
+    fn header(&self, name: &str, value: &str, life: Duration) -> (HeaderName, String) {
+        let seconds = life.as_secs();
         let secure = if self.is_https { "; Path=/; Secure" } else { "" };
         (header::SET_COOKIE, format!("{name}={value}; Max-Age={seconds}; HttpOnly; SameSite=Lax{secure}"))
     }

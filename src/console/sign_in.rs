@@ -82,7 +82,7 @@ pub async fn sign_in(
 
 pub async fn sign_out(State(service): State<Service>, cookies: Cookies, Posted(visitor, _): Posted) -> Page {
     service.credentials.sign_out(visitor.session.expose_secret()).await?;
-    Ok(([cookies.set(Cookie::Session, "", Duration::ZERO)], Redirect::to("./")).into_response())
+    Ok((AppendHeaders(cookies.sign_out()), Redirect::to("./")).into_response())
 }
 
 fn dead_link(error: Error, visitor: Option<Visitor>) -> Page {

@@ -1,7 +1,8 @@
 //! Several gates, read in full on one page and decided with one press.
 //!
 //! Each box that is ticked carries the digest that its gate was drawn with, and each gate goes down the one
-//! decision path by itself. So nothing is decided that was not on the page, or that has changed since.
+//! decision path by itself. So nothing is decided that was not on the page, or that has changed since. A gate that
+//! has been edited never comes ticked, since the reader may have read it as it was before.
 
 use axum::extract::{RawQuery, State};
 use axum::http::StatusCode;
@@ -34,7 +35,7 @@ pub async fn decide(State(service): State<Service>, Posted(visitor, fields): Pos
     let verb = fields.get("do").and_then(|verb| verb.parse().ok());
     let verb =
         verb.filter(|verb| matches!(verb, Verb::Approve | Verb::Reject)).ok_or_else(Failure::forged)?;
-    let mut results = Vec::new();
+    let (mut results, mut has_reached_all) = (Vec::new(), true);
     for id in undecided.clone() {
         let Some(digest) =
             fields.all("chosen").find_map(|chosen| chosen.strip_prefix(id.as_str())?.strip_prefix(' '))
@@ -58,6 +59,7 @@ pub async fn decide(State(service): State<Service>, Posted(visitor, fields): Pos
                 result(&id, Some(&gate), done(&gate), "")
             }
             Err(error) => {
+                has_reached_all = false;
                 let reworded = act::reworded(&error, caller).map(|fault| fault.message);
                 let gate = if let Error::Refused { gate: Some(gate), .. } = &error {
                     Some(gate.gate.clone())
@@ -83,7 +85,7 @@ pub async fn decide(State(service): State<Service>, Posted(visitor, fields): Pos
             Error::BadRequest("No gate was ticked, so nothing was decided.".into()),
             "",
         ),
-        false => Returned::new(fields),
+        false => Returned::new(fields.only(|name, _| name != "comment" || !has_reached_all)),
     };
     page(&service, &visitor, undecided, &returned, Some(results)).await
 }
@@ -97,6 +99,10 @@ fn ids(fields: &Fields) -> Result<IndexSet<GateId>, Failure> {
         )),
         None => Ok(ids),
     }
+}
+
+fn tick_for(gate: &Gate) -> String {
+    format!("{} {}", gate.id, gate.revision.digest)
 }
 
 /// What came of the reader's press, and its tone.
@@ -128,8 +134,10 @@ async fn page(
 ) -> Page {
     let (mut gates, mut bytes, mut may_decide) = (Vec::new(), 0, false);
     for id in &ids {
-        let is_ticked =
-            |value: &str| results.is_none() || returned.fields.all("chosen").any(|chosen| chosen == value);
+        let is_ticked = |gate: &Gate| match results {
+            None => gate.revision.edited_by.is_none() && returned.fields.get("sent").is_none(),
+            Some(_) => returned.fields.all("chosen").any(|chosen| chosen == tick_for(gate)),
+        };
         let (gate, is_offered) =
             match Box::pin(entry(service, visitor, id, bytes < MOST_BYTES, is_ticked)).await {
                 Err(error @ (Error::NotFound(_) | Error::Unchecked(_) | Error::SetAside(_))) => {
@@ -143,6 +151,10 @@ async fn page(
     let kind = returned.fields.get("kind");
     let to_queue = parts::address_with("./", kind.map(|kind| ("kind", kind)));
     let results = results.unwrap_or_default();
+    // Going back to the results then shows the same gates, with none ticked.
+    let filters = ids.iter().map(|id| ("gate", id.as_str())).chain(kind.map(|kind| ("kind", kind)));
+    let address = parts::address_with("together", filters);
+    let unsent = returned.fields.text("comment").filter(|_| !may_decide);
     let form = html! {
         div.stack {
             @if let Some(kind) = kind { input type="hidden" name="kind" value=(kind); }
@@ -153,7 +165,7 @@ async fn page(
                     (returned.field("comment", "").draw("Comment", "Optional. It goes on each ticked gate.", Shape::Text))
                 }
             }
-            (form::unsent(&Vec::from_iter(returned.fields.text("comment").as_deref().filter(|_| !may_decide && results.is_empty()).map(|text| ("Comment", text)))))
+            (form::unsent(&Vec::from_iter(unsent.as_deref().map(|text| ("Comment", text)))))
         }
         @if may_decide {
             section.decide aria-label="Decision" {
@@ -175,7 +187,7 @@ async fn page(
         } @else if ids.is_empty() {
             p.card.empty { "No gate is chosen. Tick some in the queue." }
         }
-        (visitor.form("together", "together", returned, &form))
+        (visitor.form(&format!("{address}&sent"), &address, returned, &form))
     };
     Ok(returned.respond(frame::page(visitor, Some(Tab::Queue), "Decide together", &content)))
 }
@@ -186,7 +198,7 @@ async fn entry(
     visitor: &Visitor,
     id: &GateId,
     has_room: bool,
-    is_ticked: impl Fn(&str) -> bool,
+    is_ticked: impl Fn(&Gate) -> bool,
 ) -> service::Result<(Markup, bool)> {
     let gate = &service.reading.gate(&visitor.caller, id).await?;
     let (config, now) = (service.config(), service.now().await?);
@@ -208,15 +220,15 @@ async fn entry(
     if let Some(obstacle) = obstacle {
         return Ok((html! { article.card.stack { (heading) p.meta { (Text(&obstacle)) } } }, false));
     }
-    let value = format!("{id} {}", gate.revision.digest);
     let entry = html! {
         article.card.stack {
             (heading)
             div.asked.stack { (asked::whole(service, visitor, gate, &access).await?) (super::standing::parties(gate)) }
             label.choice {
-                input type="checkbox" name="chosen" value=(value) checked[is_ticked(&value)];
+                input type="checkbox" name="chosen" value=(tick_for(gate)) checked[is_ticked(gate)];
                 span { "Decide “" (Text(gate.headline())) "”" }
             }
+            p.banner.warn data-if-drafted=(id) hidden { "What you typed on this gate's own page is not sent from here." }
         }
     };
     Ok((entry, true))

@@ -11,11 +11,11 @@ use unicode_normalization::char::is_combining_mark;
 use super::{Actor, Gate};
 
 /// Bounds what one large input costs the index.
-const MOST_WORDS: usize = 5000;
+const MOST_WORDS: usize = 10_000;
 const MOST_WORD_BYTES: usize = 128;
 
 /// Each word of the text, without letter case or accents. Two words that have no space between them also count
-/// as one, so that `ord_42` does not find order 7 for an amount of 42. Each character is a word in the scripts
+/// as a pair, so that `ord_42` does not find order 7 for an amount of 42. Each character is a word in the scripts
 /// that have no spaces.
 fn words_in(text: &str) -> impl Iterator<Item = String> {
     let folded = text.nfkd().filter(|c| !is_combining_mark(*c)).flat_map(char::to_uppercase);
@@ -34,7 +34,7 @@ fn words_in(text: &str) -> impl Iterator<Item = String> {
         {
             word.extend((word.len() < MOST_WORD_BYTES).then_some(next));
         }
-        let pair = (!previous.is_empty()).then(|| format!("{previous}{word}"));
+        let pair = (!previous.is_empty()).then(|| format!("{previous} {word}"));
         previous.clone_from(&word);
         Some([Some(word), pair])
     });
@@ -115,7 +115,7 @@ mod tests {
     #[test]
     fn what_only_shares_parts_is_not() {
         for (query, text) in
-            [("ord_42", "ord_7 for 42"), ("ord_4", "ord_42"), ("返金", "金を返す"), ("12.5", "5.12")]
+            [("ord_42", "ord_7 for 42"), ("ord_4", "ord_42"), ("返金", "金を返す"), ("12.5", "5.12"), ("125", "12.5")]
         {
             assert!(!finds(query, text), "{query}");
         }

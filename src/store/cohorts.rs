@@ -15,7 +15,8 @@ pub struct Cohort {
 }
 
 impl Store {
-    /// At most `limit` cohorts of the gates in these scopes, those with the soonest deadlines first.
+    /// At most `limit` cohorts of the gates in these scopes, those with the soonest deadlines first. Unknown
+    /// outcomes come last, since theirs are long past.
     pub async fn cohorts(&self, scopes: &[Scope], now: Timestamp, limit: usize) -> Result<Vec<Cohort>> {
         let mut select = sql!(
             concat!(
@@ -33,7 +34,7 @@ impl Store {
         for scope in scopes {
             scope.push_test(select.push(" OR "));
         }
-        select.push(") ORDER BY soonest LIMIT ").bind(limit);
+        select.push(") ORDER BY state = 'unknown', soonest LIMIT ").bind(limit);
         let _turn = self.listings.acquire().await;
         let read = |row: &super::sql::Row| {
             let sample = Found { id: GateId(row.get(2)?), bytes: row.count(3)? };

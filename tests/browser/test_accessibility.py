@@ -11,7 +11,7 @@ from windows import button, edit
 DIFF = "--- a\n+++ b\n@@ -1 +1 @@\n-old\n+new\n" + " same\n" * 40
 SERIOUS = """async () => (await axe.run()).violations
     .filter(({ impact }) => impact === 'serious' || impact === 'critical')
-    .flatMap(({ id, nodes }) => nodes.map(({ html, failureSummary }) => `${id}: ${html} ${failureSummary}`))"""
+    .flatMap(({ id, nodes }) => nodes.map((node) => `${id}: ${node.html} ${node.failureSummary}`))"""
 
 
 class LightOnADesktop(windows.Windows):
@@ -37,7 +37,10 @@ class LightOnADesktop(windows.Windows):
         inputs: dict[str, object] = {"order": "ord_42", "amount": 900}
         refund = world.open("refund", "Refund ord_42", inputs, attachments=[{"name": "a.diff", "text": DIFF}])
         doubtful = world.open("refund", "Refund ord_7", inputs | {"amount": 7})
-        asked = [{"id": "plan", "label": "Which plan?", "options": ["Basic", "Pro"]}, {"id": "why", "label": "Why?"}]
+        asked = [
+            {"id": "plan", "label": "Which plan?", "options": ["Basic", "Pro"]},
+            {"id": "why", "label": "Why?"},
+        ]
         question = world.open("question", "Choose a plan", {}, questions=asked)
         restart = world.open("restart", "Restart db1", {"host": "db1"})
         page, console = self.blank_window(scheme=self.scheme), f"{world.env['SIGNOFF_URL']}/console/"

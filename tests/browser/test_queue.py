@@ -37,13 +37,32 @@ class OnADesktop(windows.Windows):
         expect(button(ana, "Approve 0 ticked")).to_be_visible()
         link(ana, "Back to the queue").click()
         link(ana, "Read these 32 together").click()
-        ana.get_by_label("Decide “Refund 3.”").uncheck()
+        expect(ana.get_by_label("Decide “Refund 3.”")).not_to_be_checked()
         button(ana, "Approve 31 ticked").click()
         link(ana, "Back to the queue").click()
         expect(ana.get_by_role("heading", name="Waiting on you 1")).to_be_visible()
         expect(ana.get_by_role("heading", name="Also open")).to_have_count(0)
         amounts = sorted(str(sent) for sent in self.world.payments.received)
         self.assertEqual(amounts, sorted(str({"amount": number}) for number in range(1, 81) if number != 3))
+
+    def test_a_batch_keeps_its_comment_to_itself_and_leaves_out_a_gate_with_a_draft(self) -> None:
+        self.open_refunds(3)
+        ana = self.window("ana")
+        windows.edit(open_gate(ana, "Refund 2."), "20")
+        link(ana, "Back to the queue").click()
+        link(ana, "Read these 3 together").click()
+        expect(ana.get_by_text("own page is not sent from here").locator("visible=true")).to_have_count(1)
+        ana.get_by_label("Decide “Refund 3.”").uncheck()
+        ana.locator("[name=comment]").fill("A fraud")
+
+        button(ana, "Reject 1 ticked").click()
+
+        expect(ana.locator(".results li")).to_have_count(1)
+        expect(ana.locator("[name=comment]")).to_have_value("")
+        link(ana, "Refund 3.").click()
+        ana.go_back()
+        expect(ana.locator(".action")).to_have_count(2)
+        expect(button(ana, "Approve 0 ticked")).to_be_visible()
 
     def test_the_keys_go_through_the_queue_and_none_decides(self) -> None:
         self.open_refunds(3)
@@ -82,7 +101,10 @@ class OnADesktop(windows.Windows):
     def test_a_search_is_by_the_readers_own_days(self) -> None:
         self.open_refunds(2)
         # It is never the same day in both.
-        for zone, elsewhere in [("Pacific/Kiritimati", "Pacific/Pago_Pago"), ("Pacific/Pago_Pago", "Pacific/Kiritimati")]:
+        for zone, elsewhere in [
+            ("Pacific/Kiritimati", "Pacific/Pago_Pago"),
+            ("Pacific/Pago_Pago", "Pacific/Kiritimati"),
+        ]:
             ana = self.sign_in(self.blank_window(zone=zone), "ana")
             link(ana, "History").click()
             ana.get_by_label("Words or id").fill("ORD_2 charged")

@@ -106,6 +106,24 @@ class OnADesktop(windows.Windows):
         expect(ana.locator("#timeline").get_by_text("gave it more time")).to_have_count(1)
         button(ben, "Reject").click()
         expect_handed_back(ana, typed)
+        ana.reload()
+        expect_handed_back(ana, typed)
+
+    def test_a_comment_that_came_too_late(self) -> None:
+        self.world.ask()
+        ana, ben = self.window("ana"), open_gate(self.window("ben"))
+        # So that no update tells her first.
+        ana.route(
+            "**/gate_*",
+            lambda route: route.fallback() if route.request.is_navigation_request() else route.abort(),
+        )
+        open_gate(ana).locator("[name=comment]").fill("Fine by me")
+        presses(ben, "Reject")
+
+        presses(ana, "Approve")
+        ana.reload()
+
+        expect_handed_back(ana, {"comment": "Fine by me"})
 
     def test_stopping_a_countdown(self) -> None:
         self.world.turn_slack_on()
@@ -131,7 +149,9 @@ class OnADesktop(windows.Windows):
 
         amount = ana.locator("[name='input.amount']")
         expect(amount).to_be_focused()
-        expect(amount).to_have_accessible_description("Nothing was approved: amount must be a number, such as 12 or 12.5.")
+        expect(amount).to_have_accessible_description(
+            "Nothing was approved: amount must be a number, such as 12 or 12.5."
+        )
         expect(ana.locator(".fault")).to_be_in_viewport(ratio=1)
         ana.locator(".fault").click(trial=True)
 
@@ -196,11 +216,16 @@ class OnADesktop(windows.Windows):
         self.interrupt_in_every_way(ana)
 
     def test_answers(self) -> None:
-        asked = [{"id": "plan", "label": "Which plan?", "options": ["Basic", "Pro"]}, {"id": "why", "label": "Why?"}]
+        asked = [
+            {"id": "plan", "label": "Which plan?", "options": ["Basic", "Pro"]},
+            {"id": "why", "label": "Why?"},
+        ]
         self.world.open("question", "Choose a plan", {}, questions=asked)
         ana = open_gate(self.window("ana"), "Choose a plan")
 
-        self.interrupt_in_every_way(ana, lambda: presses(ana, "Answer"), ana.get_by_label("Pro", exact=True).check)
+        self.interrupt_in_every_way(
+            ana, lambda: presses(ana, "Answer"), ana.get_by_label("Pro", exact=True).check
+        )
 
         expect(ana.get_by_label("Pro", exact=True)).to_be_checked()
 

@@ -80,7 +80,11 @@ class Windows(unittest.TestCase):
         return page
 
     def window(
-        self, person: str, width: int | None = None, scheme: Literal["light", "dark"] = "light", scripts: bool = True
+        self,
+        person: str,
+        width: int | None = None,
+        scheme: Literal["light", "dark"] = "light",
+        scripts: bool = True,
     ) -> Page:
         """A browser of that person's own, on the queue."""
         return self.sign_in(self.blank_window(width, scheme, scripts), person)

@@ -83,9 +83,27 @@ function showUnsent(name, text) {
   document.getElementById("unsent")?.removeAttribute("hidden");
 }
 
+/**
+ * @param {HTMLFormElement} form
+ * @returns {Entry[]}
+ */
+function unsentIn(form) {
+  const boxes = /** @type {NodeListOf<HTMLTextAreaElement>} */ (form.querySelectorAll("#unsent textarea"));
+  return [...boxes].map((box) => ({ key: "", label: box.previousSibling?.textContent ?? "", value: box.value }));
+}
+
+/** Deciding a gate among others would leave behind what was typed on its own page. */
+function untickTheDrafted() {
+  for (const warning of document.querySelectorAll("[data-if-drafted]")) {
+    if (sessionStorage.getItem(OWN + warning.getAttribute("data-if-drafted")) === null) continue;
+    warning.removeAttribute("hidden");
+    warning.parentElement?.querySelector("[name=chosen]")?.removeAttribute("checked");
+  }
+}
+
 /** @param {HTMLFormElement} form */
 function save(form) {
-  const [key, typed] = [OWN + form.dataset.draft, typedIn(form)];
+  const [key, typed] = [OWN + form.dataset.draft, [...typedIn(form), ...unsentIn(form)]];
   if (typed.length > 0) sessionStorage.setItem(key, JSON.stringify(typed));
   else sessionStorage.removeItem(key);
 }
@@ -109,6 +127,7 @@ export function keepDrafts() {
   forgetWhatArrived();
   if (!document.body.dataset.person) return;
   forget((key) => !key.startsWith(OWN));
+  untickTheDrafted();
   document.querySelector("[action=sign-out]")?.addEventListener("submit", () => forget(() => true));
   for (const form of document.forms) {
     if (form.dataset.draft === undefined) continue;

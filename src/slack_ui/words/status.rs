@@ -88,10 +88,13 @@ fn is_by_rule(decision: &Decision) -> bool {
 
 fn approval(gate: &Gate, decision: &Decision) -> String {
     let by = all_of(&decision.by);
-    match (is_by_rule(decision), gate.is_edited()) {
+    match (is_by_rule(decision), gate.editor()) {
         _ if let Some(emergency) = &gate.emergency => super::broken_glass(emergency),
         (true, _) => format!("Released by {by}, without a person's approval."),
-        (_, true) => format!("Approved by {by}, with edits."),
+        (_, Some(_)) if decision.by.len() == 1 && decision.by.first() == gate.editor() => {
+            format!("Approved by {by}, with edits.")
+        }
+        (_, Some(editor)) => format!("Approved by {by}, after edits by {}.", all_of([editor])),
         _ => format!("Approved by {by}."),
     }
 }

@@ -49,7 +49,7 @@ async fn the_glass_is_broken_listed_for_admins_and_reviewed() {
     assert_eq!(eve.visits(&gate).await.verbs(), Vec::<String>::new());
     ben.decides(&gate, &[("do", "review"), ("review", "Fair")]).await.is(303);
     assert_says(ben.visits(&gate).await.words(), "eve broke the glass Reviewed by ben");
-    assert_omits(ana.visits("admin").await.words(), "Needs someone");
+    assert_omits(ana.visits("admin").await.words(), "approved it alone");
 }
 
 #[tokio::test]

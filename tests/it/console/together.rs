@@ -57,6 +57,7 @@ async fn each_is_shown_whole_and_decided_by_its_own_digest_with_its_own_result()
     // The edited gate is drawn again as it is now, and a second press does not take it along.
     assert_says(&after.all(r"<pre>\n([^<]*)")[0], "9999");
     assert_says(presses(&ben, &after, &[APPROVE]).await.is(400).words(), "No gate was ticked");
+    presses(&ben, &reads(&ben, &[edited]).await, &[APPROVE]).await.is(400);
     assert_eq!(world.state_of(edited).await, "pending");
 }
 
@@ -96,6 +97,19 @@ async fn one_gates_digest_approves_no_other_and_fifty_is_the_most() {
     assert_eq!(results(&after), ["Approved", "Not decided"]);
     assert_eq!(world.state_of(&other).await, "pending");
     assert_says(ben.visits(format!("together?{}", "gate=x&".repeat(51))).await.is(400).words(), "At most 50");
+}
+
+#[tokio::test]
+async fn a_comment_comes_back_only_if_a_ticked_gate_did_not_get_it() {
+    let world = World::start().await;
+    let (mine, taken) = (ask(&world, refund(120)).await, ask(&world, refund(121)).await);
+    let ben = Browser::of(&world, BEN).await;
+    let pages = [reads(&ben, &[&mine]).await, reads(&ben, &[&taken]).await];
+    world.person("cam").rejects(&taken).await;
+
+    let typed = [APPROVE, ("comment", "Looks right")];
+    assert_omits(presses(&ben, &pages[0], &typed).await.words(), "Looks right");
+    assert_says(presses(&ben, &pages[1], &typed).await.words(), "was not sent Comment Looks right");
 }
 
 #[tokio::test]
