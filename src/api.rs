@@ -8,6 +8,7 @@ mod extract;
 mod gates;
 mod kinds;
 mod problem;
+mod record;
 mod subscriptions;
 mod tools;
 
@@ -51,6 +52,9 @@ pub fn routes(service: Service) -> Router {
         .routes(routes!(decisions::undo))
         .routes(routes!(export::gates))
         .routes(routes!(export::admin_events))
+        .routes(routes!(record::checkpoint))
+        .routes(routes!(record::leaves))
+        .routes(routes!(record::config))
         .routes(routes!(kinds::me))
         .routes(routes!(kinds::sign_in_link))
         .routes(routes!(attention::away, attention::go_away, attention::come_back))

@@ -32,10 +32,11 @@ use crate::gate::{Actor, GateId};
 use crate::outbound;
 use crate::wire::{
     AdminEventPage, AdminEventQuery, AlertList, AnswerRequest, ApproveRequest, Away, AwayRequest,
-    BreakGlassRequest, ClaimRequest, Claimed, ExportPage, ExtendRequest, GatePage, GateView, Identity,
-    KindList, KindView, ListQuery, OpenRequest, RejectRequest, ReportRequest, ResolveRequest, ReviewRequest,
-    SignInLink, SubscribeRequest, SubscriptionList, SubscriptionView, Timeline, ToolCallRequest, ToolList,
-    ToolReply, TtlRequest, UndoRequest, WithdrawRequest,
+    BreakGlassRequest, ClaimRequest, Claimed, ConfigQuery, ConfigView, ExportPage, ExtendRequest, GatePage,
+    GateView, Identity, KindList, KindView, LeafPage, LeafQuery, ListQuery, OpenRequest, RejectRequest,
+    ReportRequest, ResolveRequest, ReviewRequest, SignInLink, SubscribeRequest, SubscriptionList,
+    SubscriptionView, Timeline, ToolCallRequest, ToolList, ToolReply, TtlRequest, UndoRequest,
+    WithdrawRequest,
 };
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
@@ -141,6 +142,19 @@ impl Client {
 
     pub async fn alerts(&self) -> Result<AlertList> {
         self.persist(self.get(&["alerts"])).await
+    }
+
+    pub async fn checkpoint(&self) -> Result<String> {
+        let response = self.send(self.get(&["record", "checkpoint"]).timeout(CALL_TIMEOUT)).await?;
+        response.text().await.map_err(|error| self.failure(error))
+    }
+
+    pub async fn leaves(&self, query: &LeafQuery) -> Result<LeafPage> {
+        self.persist(self.get(&["record", "leaves"]).query(query)).await
+    }
+
+    pub async fn configuration(&self, query: &ConfigQuery) -> Result<ConfigView> {
+        self.persist(self.get(&["record", "config"]).query(query)).await
     }
 
     pub async fn kinds(&self) -> Result<Vec<KindView>> {

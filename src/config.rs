@@ -15,6 +15,7 @@ mod hours;
 mod inputs;
 mod kinds;
 mod lookups;
+mod masking;
 mod notifiers;
 mod people;
 mod rate;
@@ -39,13 +40,14 @@ pub use self::document::ConfigError;
 use self::document::{Document, Fault, Key};
 use self::file::File;
 pub use self::kinds::TtlOrigin;
-pub use self::notifiers::Alerts;
+pub use self::notifiers::{Alerts, Record};
 use self::people::People;
 pub use self::people::{Members, Role, is_slack_user_id};
 pub use self::rosters::Roster;
 pub use self::secrets::{SecretError, Secrets, secret_variable};
 use crate::gate::{
-    self, Actor, Detail, Fact, Gate, Json, Kind, Notifier, Object, Rate, Requirement, Rulebook, Ruling,
+    self, Actor, Detail, EntryType, Fact, Gate, Json, Kind, Notifier, Object, Rate, Requirement, Rulebook,
+    Ruling,
 };
 use crate::policy::{self, Mode, Rule};
 
@@ -65,9 +67,14 @@ pub struct Config {
     pub notifiers: IndexMap<String, Notifier>,
     /// Without it, admins are told directly.
     pub alerts: Option<Alerts>,
+    /// Without it, checkpoints are not sent out.
+    pub record: Option<Record>,
     pub secrets: Secrets,
     /// The SHA-256 of the text.
     pub fingerprint: String,
+    /// The text as the record keeps it, and what names that.
+    pub masked_text: String,
+    pub digest: String,
     /// What is allowed but probably not meant, each with its key and line.
     pub warnings: Vec<String>,
     people: People,
@@ -94,6 +101,8 @@ impl Config {
         let document = Document::parse(text)?;
         let mut config = Self::build(&document, folder).map_err(|fault| document.locate(fault))?;
         config.fingerprint = gate::sha256_hex(text);
+        config.masked_text = masking::without_credentials(&document);
+        config.digest = format!("sha256:{}", gate::sha256_hex(&config.masked_text));
         config.warnings =
             doubts::of(&config).into_iter().map(|doubt| document.locate(doubt).to_string()).collect();
         Ok(config)
@@ -113,8 +122,11 @@ impl Config {
             secrets: Secrets::new(&file.secrets, folder)?,
             rosters: rosters::build(&file.rosters, source)?,
             alerts: file.alerts.as_ref().map(|written| notifiers::alerts(written, &notifiers)).transpose()?,
+            record: file.record.as_ref().map(|written| notifiers::record(written, &notifiers)).transpose()?,
             notifiers,
             fingerprint: String::new(),
+            masked_text: String::new(),
+            digest: String::new(),
             warnings: Vec::new(),
             ttl_origins: kinds::ttl_origins(&file),
             kinds,
@@ -195,6 +207,10 @@ impl Config {
     /// Who is on an approver list, as far as the file and the gate can tell.
     pub fn members(&self, list: &[String], gate: Option<&Gate>) -> Members {
         self.people.members(list, gate)
+    }
+
+    pub fn type_of_entry(&self, entry: &str) -> EntryType {
+        self.people.type_of(entry)
     }
 
     /// The people whom a roster or a fact has named, and the addresses that only Slack could place.
@@ -280,6 +296,10 @@ impl Rulebook for Config {
 
     fn admins(&self) -> Vec<Actor> {
         self.people().filter(|person| self.role(person).admin).cloned().collect()
+    }
+
+    fn digest(&self) -> Option<String> {
+        Some(self.digest.clone())
     }
 }
 

@@ -29,6 +29,7 @@ mod layout;
 mod live;
 mod parts;
 mod queue;
+mod record;
 mod request;
 mod rows;
 mod session;
@@ -72,6 +73,7 @@ pub fn routes(service: Service) -> Router {
         .route("/console/history", get(history::show))
         .route("/console/request", get(request::show).post(request::submit))
         .route("/console/admin", get(admin::show).post(admin::submit))
+        .route("/console/record", get(record::show))
         .route("/console/try", get(trial::show))
         .route("/console/away", get(away::show).post(away::submit))
         .route_layer(from_fn_with_state(service.clone(), sign_in::remember_the_page))

@@ -9,8 +9,10 @@ pub mod absence;
 mod access;
 pub mod action;
 mod actor;
+mod admission;
 mod alert;
 mod attendance;
+mod attestation;
 mod audience;
 mod check;
 mod cohort;
@@ -49,6 +51,7 @@ pub mod words;
 
 pub use access::{Access, Control, Membership, Standing, Viewer};
 pub use actor::{Actor, ActorType, Caller, Via};
+pub use admission::{Admission, EntryType};
 pub use alert::{Alert, Cause};
 pub use attendance::{Attendance, Named, OnCall};
 pub use audience::{Audience, Reach};

@@ -9,9 +9,11 @@ mod explain;
 mod init;
 mod installation;
 mod logging;
+mod record;
 mod report;
 mod serve;
 mod token;
+mod verify;
 mod workspace;
 
 use std::ffi::OsStr;
@@ -53,6 +55,11 @@ enum Command {
     Backup(copy::Backup),
     /// Move everything from the SQLite database to an empty PostgreSQL one
     MoveToPostgres(copy::Move),
+    /// Export the record's log, read the configuration's history, or make the key that signs the record
+    #[command(subcommand)]
+    Record(record::Command),
+    /// Check that the record has not been changed: the database, or an export
+    Verify(verify::Args),
     #[command(flatten)]
     Client(Box<cli::Command>),
     /// Serve the Model Context Protocol on standard input and output
@@ -86,7 +93,7 @@ pub fn main() -> ExitCode {
 fn parse() -> anyhow::Result<Command> {
     let read = || without_empty_variables(Command::command()).get_matches();
     let given = read();
-    if let Some((_, arguments)) = given.subcommand()
+    if let Some(arguments) = std::iter::successors(Some(&given), |outer| Some(outer.subcommand()?.1)).last()
         && let Ok(Some(config)) = arguments.try_get_one::<PathBuf>("config")
     {
         env_file::load(config)?;
@@ -123,6 +130,8 @@ impl Command {
                 clap_complete::generate(shell, &mut Self::command(), "signoff", &mut script);
                 print(script)?;
             }
+            Self::Record(command) => return Box::pin(command.run()).await,
+            Self::Verify(args) => return args.run().await,
             Self::Client(command) => return Ok(command.run().await),
             Self::Mcp { kind } => return Ok(mcp::run(kind).await),
             Self::Hook(args) => return Ok(args.run().await),

@@ -21,6 +21,7 @@ mod mcp;
 mod messages;
 mod outbound;
 mod policy;
+mod record;
 mod seam;
 mod sender;
 mod server;

@@ -64,6 +64,8 @@ impl Server {
         let api = options.slack.as_ref().map(connect).transpose()?;
         let directory = api.clone().map(Directory::new);
         let service = Service::connect(&options.database, options.clock, config, directory).await?;
+        service.sealing.use_key(options.record_key).await?;
+        Box::pin(service.upkeep.follow_restore(options.is_restored)).await?;
         let presence = service.upkeep.arrive(&options.database).await?;
         service.upkeep.follow_configuration().await?;
 
@@ -182,6 +184,11 @@ impl Server {
         Ok(())
     }
 
+    /// What `signoff verify` would find.
+    pub async fn faults_in_the_record(&self) -> anyhow::Result<Vec<String>> {
+        Ok(Box::pin(self.service.faults_in_the_record()).await?.iter().map(ToString::to_string).collect())
+    }
+
     /// One sweep now, besides those that come every second.
     pub async fn sweep(&self) -> anyhow::Result<()> {
         Ok(self.sweeper.sweep().await?)
@@ -234,6 +241,8 @@ impl Server {
         self.service.tool_servers.stop().await;
         self.stop_couriers.cancel();
         let couriers = join(&mut self.couriers).await;
+        // What is left is sealed at the next start.
+        tokio::time::timeout(LAST_REQUESTS, Box::pin(self.service.sealing.seal())).await.ok();
         self.service.node.close().await;
         self.presence.end();
         tasks.and(couriers)

@@ -10,6 +10,7 @@ mod asking;
 mod audit;
 mod checks;
 mod claims;
+mod configurations;
 mod context;
 mod counters;
 mod credentials;
@@ -19,6 +20,7 @@ mod deliveries;
 mod digests;
 mod error;
 mod grants;
+mod inheriting;
 mod kinds;
 mod list;
 mod missing;
@@ -30,7 +32,10 @@ mod pages;
 mod people;
 mod queue;
 mod read;
+mod record;
 mod requests;
+mod restore;
+mod sealing;
 mod sessions;
 mod staffing;
 mod subscriptions;
@@ -38,6 +43,7 @@ mod tools;
 mod trial;
 mod turns;
 mod upkeep;
+mod verify;
 mod veto;
 mod wanted;
 
@@ -46,6 +52,7 @@ use std::sync::Arc;
 
 pub use self::answers::Lookups;
 pub use self::asking::{Asking, Party};
+pub use self::configurations::ConfigChange;
 use self::context::Context;
 pub use self::credentials::PERSON_TOKEN_LIFE;
 pub use self::database::Inspection;
@@ -56,13 +63,16 @@ pub use self::missing::{Missing, Prospect};
 pub use self::oversight::{Oversight, Record, Tally, start_of_period};
 pub use self::queue::{Line, Queue, Survey};
 pub use self::requests::Form;
+pub use self::sealing::{new_key, parse_key};
 pub use self::staffing::Staff;
 pub use self::tools::Called;
 pub use self::trial::Trial;
+pub use self::verify::{Verdict, Witnesses};
 pub use crate::store::{
     Backlog, Bulletin, Carrier, Clock, DECISION_BANDS, Lease, Presence, Purpose, Setback, Task, Token,
     back_up, is_postgres_url, move_to_postgres,
 };
+pub use crate::store::{Recipient, is_being_served, mark_as_left_behind};
 
 /// Each group is a type of its own, so that a worker can be given only the one that it needs.
 macro_rules! use_cases {
@@ -121,8 +131,16 @@ use_cases! {
     alerting: Alerting,
     /// What signoff does by itself as time passes or the configuration changes.
     upkeep: Upkeep,
+    /// Keeping the record's log.
+    sealing: Sealing,
     /// This process's health, and its peers.
     node: Node,
+}
+
+impl Reading {
+    fn sealing(&self) -> Sealing {
+        Sealing { context: self.context.clone() }
+    }
 }
 
 /// 256 bits from the operating system.

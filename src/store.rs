@@ -12,6 +12,7 @@ mod batch;
 mod clock;
 mod cohorts;
 mod commit;
+mod configurations;
 mod connect;
 mod copy;
 mod digests;
@@ -19,6 +20,8 @@ pub mod document;
 mod gates;
 mod grants;
 mod listing;
+mod log;
+mod notary;
 mod opening;
 mod outbox;
 mod oversight;
@@ -28,10 +31,13 @@ mod presence;
 mod proofs;
 mod readers;
 mod repeats;
+mod restores;
 mod retention;
+mod sealing;
 mod search;
 mod set_aside;
 mod signals;
+mod snapshot;
 mod sql;
 mod stuck;
 mod subscriptions;
@@ -57,21 +63,25 @@ pub use self::clock::Clock;
 pub use self::cohorts::Cohort;
 pub use self::commit::{Committed, Permit};
 pub use self::connect::is_postgres_url;
-pub use self::copy::{back_up, move_to_postgres};
+pub use self::copy::{back_up, mark_as_left_behind, move_to_postgres};
 pub use self::listing::{Filter, Scope, Stage};
+pub use self::log::{Leaf, Log, Written};
+pub use self::notary::Notary;
 pub use self::opening::{Idempotency, Opened, Opening};
 pub use self::outbox::{Lease, Setback};
 pub use self::oversight::{Count, DECISION_BANDS, Fate};
 pub use self::peers::Peer;
-pub use self::presence::Presence;
+pub use self::presence::{Presence, is_being_served};
 use self::readers::Readers;
+pub use self::sealing::{Inheritance, NewLeaf};
 pub use self::search::{Place, Search};
 pub use self::set_aside::SetAside;
 pub use self::signals::{Signals, Watch};
+pub use self::snapshot::{Audited, Link, Snapshot};
 use self::sql::sql;
 pub use self::stuck::Stuck;
 pub use self::subscriptions::Subscription;
-pub use self::task::{Carrier, Task};
+pub use self::task::{Carrier, Recipient, Task};
 pub use self::tokens::{Purpose, Token};
 use self::writer::Writer;
 use crate::gate::GateId;
@@ -116,6 +126,7 @@ pub struct Store {
     backend: Backend,
     clock: Clock,
     signals: Arc<Signals>,
+    pub notary: Arc<Notary>,
     /// Tells this process from others on the same database.
     node: Arc<str>,
     failed_writes: Arc<AtomicU64>,

@@ -5,12 +5,14 @@
 
 mod export;
 mod gate;
+mod record;
 mod reply;
 mod request;
 mod tools;
 
 pub use self::export::*;
 pub use self::gate::*;
+pub use self::record::*;
 pub use self::reply::*;
 pub use self::request::*;
 pub use self::tools::*;

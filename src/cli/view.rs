@@ -59,6 +59,7 @@ pub fn gate(gate: &GateView) -> String {
         ("Barred", (!gate.barred.is_empty()).then(|| words::names(&gate.barred))),
         ("Opened", Some(words::time(gate.opened_at))),
         ("Digest", Some(gate.digest.clone())),
+        ("Configuration", gate.config.clone()),
     ];
     let reasons = gate.reasons.iter().map(|reason| ("Rule", format!("{}: {}", reason.rule, reason.text)));
     let attachments = gate.attachments.iter().map(|file| {
@@ -88,7 +89,8 @@ pub fn lead(gate: &GateView) -> Option<String> {
         let label = gate.fact_labels.get(&*name).map_or(&*name, String::as_str);
         ("Checked", format!("{label}: {}", value.in_words()))
     });
-    let rows = (gate.summary.clone().map(|summary| ("Summary", summary)).into_iter())
+    let rows = (gate.warning.clone().map(|warning| ("WARNING", warning)).into_iter())
+        .chain(gate.summary.clone().map(|summary| ("Summary", summary)))
         .chain(facts)
         .chain(gate.unchecked.iter().map(|label| ("Not checked", label.clone())))
         .chain(words::repeated(gate).map(|earlier| ("Repeats", earlier)));
@@ -115,7 +117,8 @@ pub fn timeline(events: &[Event]) -> String {
         let via = event.via.map(|via| format!(" via {via}")).unwrap_or_default();
         let details =
             event.code.iter().chain(&event.note).cloned().chain(event.changes.iter().map(words::change));
-        let details = details.collect::<Vec<_>>().join("; ");
+        let details =
+            details.chain(event.admitted_as.iter().map(ToString::to_string)).collect::<Vec<_>>().join("; ");
         [words::time(event.at), event.r#type.to_string(), format!("{}{via}", event.actor), details]
     };
     format!("Timeline\n{}", table(None, events.iter().map(row)))

@@ -45,6 +45,7 @@ pub fn standing(gate: &GateView) -> String {
         let note = answer.note.as_ref().map(|note| format!(" ({note})")).unwrap_or_default();
         format!("{id}: {}{note}", answer.value)
     }));
+    sentences.extend(gate.warning.iter().map(|warning| warning.trim_end_matches('.').to_owned()));
     let summary = gate.outcome.as_ref().map(|outcome| outcome.summary.as_str());
     match gate.state {
         Status::Pending => sentences.extend(waiting(gate)),

@@ -106,8 +106,8 @@ impl Fault {
 }
 
 pub struct Document<'a> {
-    text: &'a str,
-    root: Spanned<DeValue<'a>>,
+    pub text: &'a str,
+    pub root: Spanned<DeValue<'a>>,
 }
 
 impl<'a> Document<'a> {

@@ -22,6 +22,7 @@ pub struct File {
     pub rosters: IndexMap<String, RosterHeading>,
     pub notifiers: IndexMap<String, NotifierHeading>,
     pub alerts: Option<Alerts>,
+    pub record: Option<Record>,
     pub secrets: IndexMap<String, Secret>,
     pub agents: IndexMap<String, Agent>,
     pub hours: IndexMap<String, Hours>,
@@ -68,6 +69,14 @@ pub struct Agent {
 pub struct Alerts {
     pub channel: Option<String>,
     pub notify: Vec<String>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Record {
+    pub channel: Option<String>,
+    pub notify: Vec<String>,
+    pub every: Option<Length>,
 }
 
 #[derive(Deserialize)]

@@ -1,4 +1,6 @@
-//! `[notifiers]`, and `[alerts]`, which may use them.
+//! `[notifiers]`, and `[alerts]` and `[record]`, which may use them.
+
+use std::time::Duration;
 
 use indexmap::IndexMap;
 
@@ -15,6 +17,13 @@ use crate::gate::action::{CallType, Effect, EffectType, Place, Scope, Usage};
 pub struct Alerts {
     pub channel: Option<String>,
     pub notify: Vec<String>,
+}
+
+/// Where the record's checkpoint is sent, and how often.
+#[derive(Clone, Debug)]
+pub struct Record {
+    pub to: Alerts,
+    pub every: Duration,
 }
 
 pub fn build(
@@ -54,14 +63,34 @@ pub fn names<T>(
 }
 
 pub fn alerts(written: &file::Alerts, notifiers: &IndexMap<String, Notifier>) -> Result<Alerts, Fault> {
-    let key = Key::of("alerts");
-    if written.channel.is_none() && written.notify.is_empty() {
-        return Err(
-            key.fault("tells nobody; set channel or notify, or remove it to have the admins told directly")
-        );
+    let unless = "to have the admins told directly";
+    recipients((&written.channel, &written.notify), notifiers, &Key::of("alerts"), unless)
+}
+
+pub fn record(written: &file::Record, notifiers: &IndexMap<String, Notifier>) -> Result<Record, Fault> {
+    let (key, every) = (Key::of("record"), written.every.map_or(Duration::from_hours(24), |every| every.0));
+    if every < Duration::from_mins(1) {
+        return Err(key
+            .field("every")
+            .fault("is under a minute; to stream the record, use `signoff record export --follow`"));
+    }
+    Ok(Record {
+        to: recipients((&written.channel, &written.notify), notifiers, &key, "to send no checkpoints")?,
+        every,
+    })
+}
+
+fn recipients(
+    (place, notify): (&Option<String>, &[String]),
+    notifiers: &IndexMap<String, Notifier>,
+    key: &Key,
+    without_it: &str,
+) -> Result<Alerts, Fault> {
+    if place.is_none() && notify.is_empty() {
+        return Err(key.fault(format!("tells nobody; set channel or notify, or remove it {without_it}")));
     }
     Ok(Alerts {
-        channel: written.channel.as_ref().map(|it| channel(it, &key.field("channel"))).transpose()?,
-        notify: names(&written.notify, notifiers, &key.field("notify"))?,
+        channel: place.as_ref().map(|it| channel(it, &key.field("channel"))).transpose()?,
+        notify: names(notify, notifiers, &key.field("notify"))?,
     })
 }

@@ -7,7 +7,7 @@ use indexmap::IndexMap;
 
 use super::document::{Fault, Key};
 use super::file;
-use crate::gate::{Actor, Gate, Kind, Reach, spelling};
+use crate::gate::{Actor, EntryType, Gate, Kind, Reach, spelling};
 
 const ANYONE: &str = "anyone";
 const ACTS_FOR: &str = "acts_for";
@@ -279,6 +279,18 @@ impl People {
             Entry::Group(_) => {}
         });
         Members { people: people.into_values().collect(), ..members }
+    }
+
+    pub fn type_of(&self, entry: &str) -> EntryType {
+        match self.entry(entry) {
+            Some(Entry::Anyone) => EntryType::Anyone,
+            Some(Entry::ActsFor) => EntryType::ActsFor,
+            Some(Entry::Group(_)) => EntryType::Group,
+            Some(Entry::UserGroup(_)) => EntryType::UserGroup,
+            Some(Entry::Roster(_)) => EntryType::Roster,
+            Some(Entry::Fact(_)) => EntryType::Fact,
+            Some(Entry::Person(_) | Entry::Email(_)) | None => EntryType::Person,
+        }
     }
 
     pub fn knows(&self, entry: &str) -> bool {

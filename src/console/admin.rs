@@ -51,7 +51,7 @@ async fn page(service: &Service, visitor: &Visitor, days: u16, returned: &Return
         }
     };
     let content = html! {
-        h1 { "Admin" }
+        div.spread { h1 { "Admin" } a href="record" { "The record" } }
         (returned.banner())
         (attention)
 

@@ -123,7 +123,7 @@ impl Style {
 }
 
 /// Whole, and in a box. The marks stay, so colour is never the only sign.
-struct Coloured<'a>(&'a str);
+pub struct Coloured<'a>(pub &'a str);
 
 impl Render for Coloured<'_> {
     fn render_to(&self, buffer: &mut String) {

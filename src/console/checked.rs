@@ -7,6 +7,7 @@ use crate::gate::{Gate, Outcome};
 
 pub fn facts(gate: &Gate) -> Markup {
     html! {
+        @if let Some(warning) = gate.restore_warning() { p.banner.warn { strong { (warning) } } }
         @if !gate.facts.is_empty() || !gate.unchecked.is_empty() {
             section {
                 h2 { "Checked by signoff" }

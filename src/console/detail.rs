@@ -75,7 +75,10 @@ pub async fn page(
     // An action may be large, so each copy of it goes as soon as it is part of the next.
     drop(asked);
     let aside = html! {
-        div #facts data-live { (standing::facts(gate, &slack_names, now)) }
+        div #facts data-live {
+            (standing::facts(gate, &slack_names, now))
+            @if service.sees_all(&visitor.caller) { (configurations(gate)) }
+        }
         div #housekeeping data-live { (controls.housekeeping()) }
         div #timeline data-live { (timeline::timeline(&events)) }
     };
@@ -131,4 +134,18 @@ fn unsent(gate: &Gate, returned: &Returned) -> Markup {
     let gone = words.chain(answers).chain(inputs).filter(|(name, _)| !returned.has_drawn(name));
     let texts = gone.filter_map(|(name, label)| Some((label, returned.fields.get(&name)?)));
     form::unsent(&texts.filter(|(_, text)| !text.trim().is_empty()).collect::<Vec<_>>())
+}
+
+/// Links to the configurations under which the gate was opened and decided.
+fn configurations(gate: &Gate) -> Markup {
+    let decided = gate.state.decision().and_then(|decision| decision.config.as_ref());
+    let named = [
+        ("Opened", gate.config.as_ref()),
+        ("Decided", decided.filter(|it| Some(*it) != gate.config.as_ref())),
+    ];
+    html! {
+        @for (act, digest) in named.into_iter().filter_map(|(act, digest)| Some((act, digest?))) {
+            p.meta { (act) " under configuration " a href=(super::record::address_of(digest)) { (super::record::short(digest)) } }
+        }
+    }
 }

@@ -44,7 +44,7 @@ pub async fn show(State(service): State<Service>, visitor: Visitor, query: RawQu
     };
     let form = search_form(&service, &returned);
     let content = html! {
-        h1 { "History" }
+        div.spread { h1 { "History" } @if service.sees_all(&visitor.caller) { a href="record" { "The record" } } }
         (returned.banner())
         (form)
         @if let Some(page) = &page {

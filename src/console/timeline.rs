@@ -17,6 +17,7 @@ pub fn timeline(events: &[Event]) -> Markup {
                     @for change in &event.changes {
                         p.prose.note { (change.name) ": " (diff::words(change.from.as_ref(), change.to.as_ref())) }
                     }
+                    @for admission in &event.admitted_as { p.meta { "Counted: " (Text(&admission.to_string())) } }
                     p.meta { (parts::time(event.at)) @if let Some(via) = event.via { " · " (via) } }
                 }
             }
@@ -61,6 +62,7 @@ fn sentence(event: &Event) -> Markup {
         EventType::WindowStopped => happened("The countdown stopped"),
         EventType::Checking => happened("signoff had to look again"),
         EventType::Unrecognised => happened("The read-back missed this success"),
+        EventType::Restored => happened("A backup was restored"),
         EventType::Unknown => happened("Outcome unknown"),
         other => {
             let mut name = other.to_string().replace('_', " ");

@@ -2,7 +2,7 @@
 //!
 //! Each box that is ticked carries the digest that its gate was drawn with, and each gate goes down the one
 //! decision path by itself. So nothing is decided that was not on the page, or that has changed since. A gate that
-//! has been edited never comes ticked, since the reader may have read it as it was before.
+//! has been edited or restored never comes ticked, since the reader may have read it as it was before.
 
 use axum::extract::{RawQuery, State};
 use axum::http::StatusCode;
@@ -135,7 +135,7 @@ async fn page(
     let (mut gates, mut bytes, mut may_decide) = (Vec::new(), 0, false);
     for id in &ids {
         let is_ticked = |gate: &Gate| match results {
-            None => gate.revision.edited_by.is_none() && returned.fields.get("sent").is_none(),
+            None => gate.revision.number == 1 && returned.fields.get("sent").is_none(),
             Some(_) => returned.fields.all("chosen").any(|chosen| chosen == tick_for(gate)),
         };
         let (gate, is_offered) =

@@ -6,8 +6,8 @@ use std::time::Duration;
 
 use super::audience::PRIVATE;
 use super::{
-    Actor, Audience, Caller, Fact, Gate, Input, InputChange, InputSpec, Kind, Outcome, Performer, Refusal,
-    Requirement, State, Status, Via, edit,
+    Actor, Admission, Audience, Caller, Event, EventType, Fact, Gate, Input, InputChange, InputSpec, Kind,
+    Outcome, Performer, Refusal, Requirement, State, Status, Via, edit,
 };
 
 /// Something that a person can do to a gate.
@@ -210,6 +210,13 @@ impl<'a> Access<'a> {
         author.is_some_and(|author| author.is(&self.gate.requester)) && self.hides_echoes()
     }
 
+    /// Whether the event's note is such a summary.
+    pub fn hides_note_of(&self, event: &Event) -> bool {
+        use EventType::{Failed, LateResult, NotRun, Succeeded, Unknown};
+        matches!(event.r#type, Succeeded | Failed | NotRun | Unknown | LateResult)
+            && self.hides_report_by(Some(&event.actor))
+    }
+
     /// Whether the target or the requester has had a hidden value, which its own words could repeat.
     fn hides_echoes(&self) -> bool {
         let inputs = [&self.gate.revision.input, self.gate.proposed_input()];
@@ -229,6 +236,8 @@ impl<'a> Access<'a> {
 #[derive(Clone, Debug, Default)]
 pub struct Membership {
     places: HashSet<(String, Option<String>)>,
+    /// What gave each place, by the person's id.
+    admissions: Vec<(String, Admission)>,
     /// Earlier voters whose accounts have since been deactivated.
     pub(super) deactivated: Vec<Actor>,
     /// Whether the caller is on the kind's `break_glass`.
@@ -238,6 +247,14 @@ pub struct Membership {
 impl Membership {
     pub fn add(&mut self, person: &Actor, rule: Option<&str>) {
         self.places.insert((person.id.clone(), rule.map(str::to_owned)));
+    }
+
+    /// Notes why the person has a place, or may break the glass.
+    pub fn explain(&mut self, person: &Actor, admission: Admission) {
+        let explained = (person.id.clone(), admission);
+        if !self.admissions.contains(&explained) {
+            self.admissions.push(explained);
+        }
     }
 
     pub fn without(self, deactivated: Vec<Actor>) -> Self {
@@ -353,6 +370,12 @@ impl Gate {
         let mut needed = self.requirements.iter().filter(|need| self.needs_its_answerer_on(need));
         let is_on_enough = self.requirements.iter().any(is_on) && needed.all(is_on);
         if is_on_enough { Ok(()) } else { Err(Refusal::NotAnApprover) }
+    }
+
+    /// Only those for lists that the gate asks.
+    pub(super) fn admissions_of(&self, person: &Actor, membership: &Membership) -> Vec<Admission> {
+        let theirs = membership.admissions.iter().filter(|(id, _)| *id == person.id).map(|(_, it)| it);
+        theirs.filter(|it| self.requirements.iter().any(|need| need.rule == it.rule)).cloned().collect()
     }
 
     pub(super) fn requirements_fitted_by(&self, person: &Actor, membership: &Membership) -> Vec<usize> {

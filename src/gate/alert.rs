@@ -30,12 +30,14 @@ pub enum Cause {
     UndeliveredCard,
     FailingRoster,
     FailingNotifier,
+    RestoredBackup,
+    UnsealedRecord,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct Alert {
     pub cause: Cause,
-    /// A gate's id, or the name of a roster or a notifier.
+    /// A gate's id, the name of a roster or a notifier, or `database`.
     pub subject: String,
     /// It holds no private value, and nothing that a requester wrote.
     pub detail: String,
@@ -46,6 +48,7 @@ impl Cause {
     pub fn patience(self) -> Duration {
         match self {
             Self::BrokenGlass | Self::FailingRoster | Self::FailingNotifier => Duration::ZERO,
+            Self::RestoredBackup | Self::UnsealedRecord => Duration::ZERO,
             Self::UnknownOutcome | Self::FailingUndo => Duration::from_secs(5),
             Self::UndeliveredCard => Duration::from_mins(1),
         }
@@ -66,6 +69,7 @@ impl Cause {
         let noun = match self {
             Self::FailingRoster => "roster",
             Self::FailingNotifier => "notifier",
+            Self::RestoredBackup | Self::UnsealedRecord => return self.label().to_owned(),
             _ => "gate",
         };
         format!("{}: {}", self.label(), spelling::count(count, noun))
@@ -79,6 +83,8 @@ impl Cause {
             Self::UndeliveredCard => "Card not delivered",
             Self::FailingRoster => "Roster not answering",
             Self::FailingNotifier => "Notifier failing",
+            Self::RestoredBackup => "Backup restored",
+            Self::UnsealedRecord => "Record not being sealed",
         }
     }
 
@@ -90,7 +96,19 @@ impl Cause {
             Self::UndeliveredCard => "Approvers may not know of it. It can be decided in the console.",
             Self::FailingRoster => "Until it answers, nobody can decide by being on it.",
             Self::FailingNotifier => "signoff keeps trying. Until then, it reaches nobody.",
+            Self::RestoredBackup => {
+                "Revoke again any token that was revoked since, and take back any newer grant by hand."
+            }
+            Self::UnsealedRecord => "Run signoff verify on the server's host.",
         }
+    }
+}
+
+impl Alert {
+    pub const DATABASE: &str = "database";
+
+    pub fn of_the_database(cause: Cause, detail: String) -> Self {
+        Self { cause, subject: Self::DATABASE.to_owned(), detail }
     }
 }
 

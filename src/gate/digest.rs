@@ -42,7 +42,8 @@ pub fn of(
         Some(UndoPlan { after, call }) => serde_json::to_vec(&(parts, after.as_millis(), call)),
         None => serde_json::to_vec(&parts),
     };
-    let bytes = bytes.map_err(|why| InputError::new("", format!("is not JSON: {why}")))?;
+    let mut bytes = bytes.map_err(|why| InputError::new("", format!("is not JSON: {why}")))?;
+    bytes.extend(gate.restored_at.iter().flat_map(|at| at.as_millisecond().to_be_bytes()));
     Ok(format!("sha256:{}", sha256_hex(bytes)))
 }
 
@@ -51,7 +52,7 @@ pub(super) fn of_undo(call: &Call) -> Option<String> {
     serde_json::to_vec(&call.unmarked()?).ok().map(sha256_hex)
 }
 
-fn question(Question { id, label, options, multi, context }: &Question) -> Value {
+pub(super) fn question(Question { id, label, options, multi, context }: &Question) -> Value {
     let choice = |Choice { value, label, description, recommended }: &_| {
         let fields =
             json!({ "value": value, "label": label, "description": description, "recommended": recommended });
@@ -88,15 +89,12 @@ covered! {
     Action: |action, to| match action {
         Action::Call(call) => call.serialize(to),
         Action::SlackMessage(post) => object!(to, { "slack_message" => post }),
-                Action::Email(mail) => object!(to, { "email" => mail }),
-                Action::Tool(call) => object!(to, { "mcp" => call }),
-            };
-            ToolAction: |call, to| object!(to, {
-                "server" => call.server,
-                "tool" => call.name,
-                "arguments" => call.arguments,
-                "definition" => call.definition,
-            });
+        Action::Email(mail) => object!(to, { "email" => mail }),
+        Action::Tool(call) => object!(to, { "mcp" => call }),
+    };
+    ToolAction: |call, to| object!(to, {
+        "server" => call.server, "tool" => call.name, "arguments" => call.arguments, "definition" => call.definition,
+    });
     Call: |call, to| match call {
         Call::Http(call) => object!(to, { "http" => call }),
         Call::Command(call) => object!(to, { "command" => call }),

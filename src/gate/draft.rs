@@ -169,6 +169,8 @@ pub fn draft<'a>(mut request: Request, kind: &'a Kind, now: Timestamp) -> Result
         emergency: None,
         turn: None,
         tool: None,
+        config: None,
+        restored_at: None,
         once_key: None,
         repeat: None,
         requirements: vec![Requirement {

@@ -4,7 +4,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use super::{Actor, Caller, Ending, GateId, InputChange, Via};
+use super::{Actor, Admission, Caller, Ending, GateId, InputChange, Via};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema, strum::Display)]
 #[serde(rename_all = "snake_case")]
@@ -64,12 +64,18 @@ pub enum EventType {
     UndoFailed,
     /// A gate of the same grant that ends later has taken over the undo.
     UndoCovered,
+    /// The database was restored from a backup.
+    Restored,
     TokenCreated,
     TokenRevoked,
     TtlChanged,
     ConfigChanged,
     Away,
     Back,
+    /// Retention deleted some gates.
+    Deleted,
+    /// Another key signs the record from here on.
+    KeyChanged,
 }
 
 impl From<Ending> for EventType {
@@ -99,11 +105,20 @@ pub struct Event {
     /// A comment, reason or summary.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub note: Option<String>,
-    /// The digest of what was opened, edited, voted for or claimed.
+    /// The digest of what was opened, edited, voted for or claimed, or of a new configuration.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub digest: Option<String>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub changes: Vec<InputChange>,
+    /// For an opening, a vote or a decision: the digest of the configuration that was in force.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub config: Option<String>,
+    /// Why the actor's say counted.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub admitted_as: Vec<Admission>,
+    /// For what was done on the server's host: the operating system's user who did it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub os_user: Option<String>,
 }
 
 impl Event {
@@ -118,6 +133,9 @@ impl Event {
             note: None,
             digest: None,
             changes: Vec::new(),
+            config: None,
+            admitted_as: Vec::new(),
+            os_user: None,
         }
     }
 
@@ -131,6 +149,12 @@ impl Event {
 
     pub fn by_rule(r#type: EventType, rule: &str, at: Timestamp) -> Self {
         Self { rule: Some(rule.to_owned()), ..Self::new(r#type, Actor::rule(rule), at) }
+    }
+
+    /// Whether it is a vote or a decision.
+    pub fn is_a_say(&self) -> bool {
+        use EventType::{Answered, Approved, Rejected, Voted};
+        matches!(self.r#type, Voted | Approved | Answered | Rejected)
     }
 
     pub fn noting(self, note: impl Into<Option<String>>) -> Self {

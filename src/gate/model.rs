@@ -8,8 +8,8 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use super::{
-    Actor, Check, Checked, Emergency, Fact, Input, Kind, Named, Object, Performer, Question, Repeat,
-    Revision, State, Status, ToolDefinition, Turn, Undo, Via, Waiting, Window, duration,
+    Actor, Admission, Check, Checked, Emergency, Fact, Input, Kind, Named, Object, Performer, Question,
+    Repeat, Revision, State, Status, ToolDefinition, Turn, Undo, Via, Waiting, Window, duration,
 };
 
 /// `gate_` and a ULID, so ids sort by the time of opening.
@@ -123,6 +123,10 @@ pub struct Gate {
     pub turn: Option<Turn>,
     /// Present if the action is a call of an MCP server's tool.
     pub tool: Option<Box<ToolDefinition>>,
+    /// The digest of the configuration under which it opened.
+    pub config: Option<String>,
+    /// When the database was last restored from a backup that held it unsettled.
+    pub restored_at: Option<Timestamp>,
 }
 
 /// `quorum` different people out of `approvers`.
@@ -143,6 +147,9 @@ pub struct Vote {
     pub comment: Option<String>,
     /// The indexes of the requirements that this person fitted when last checked.
     pub counts_towards: Vec<usize>,
+    /// What put them on each of those lists.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub admitted_as: Vec<Admission>,
 }
 
 /// Why a rule has people look at this gate.

@@ -14,6 +14,11 @@ pub enum Refusal {
     Closed(Status),
     #[error("The action is not the one you were shown. Read it again, then decide.")]
     Stale,
+    #[error(
+        "This has changed since you were shown it, and may already have been done: signoff was restored from a \
+         backup. Read it again, then decide."
+    )]
+    StaleAndRestored,
     #[error("This gate is not approved yet. Wait for the decision, then claim it.")]
     NotApproved,
     #[error("This gate was already claimed, and is performed at most once. Open a new one to try again.")]
@@ -96,7 +101,7 @@ impl Refusal {
             Self::AlreadyDecided(_) => "already_decided",
             Self::Expired => "expired",
             Self::Closed(_) => "closed",
-            Self::Stale => "stale_digest",
+            Self::Stale | Self::StaleAndRestored => "stale_digest",
             Self::NotApproved => "not_approved",
             Self::AlreadyClaimed => "already_claimed",
             Self::Duplicate(_) => "duplicate",

@@ -13,7 +13,7 @@ use super::{
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Revision {
-    /// Starts at 1; each edit adds one.
+    /// Starts at 1. Each edit adds one, and a restore many.
     pub number: u32,
     pub input: Input,
     /// Of the JSON in the action. It is kept, so that the action is built again as it was.
@@ -117,6 +117,12 @@ impl Gate {
         let input = &kind.inputs.check_values(&self.revision.input)?;
         let values = Values { input, due_at: Some(due_at), ..self.values(kind, None) };
         kind.effect.as_ref().map(|effect| effect.build(&values)).transpose()
+    }
+
+    /// The digest of the present input, for a gate of which something else that it covers has changed.
+    pub(super) fn digest_now(&self, kind: &Kind) -> Option<String> {
+        let input = kind.inputs.check_values(&self.revision.input).ok()?;
+        Some(self.action_for(&input, self.revision.layout, kind).ok()?.digest)
     }
 
     /// Builds the action again from today's configuration. Fails, with the reason, unless that

@@ -29,6 +29,11 @@ pub trait Rulebook: Sync {
     fn has_left(&self, person: &Actor) -> bool;
 
     fn admins(&self) -> Vec<Actor>;
+
+    /// What names this configuration in the record.
+    fn digest(&self) -> Option<String> {
+        None
+    }
 }
 
 /// Kinds with no rules and no people.
@@ -193,6 +198,15 @@ impl Gate {
             Requirement { approvers: approvers.unwrap_or_else(|| stored.approvers.clone()), ..stored.clone() }
         };
         self.requirements.iter().map(live).collect()
+    }
+
+    /// The first step, counted from 1, that added an entry which the kind's own list lacks.
+    pub fn step_that_added(&self, entry: &String, book: &dyn Rulebook) -> Option<usize> {
+        let is_the_kinds = book.kind(&self.kind).is_some_and(|kind| kind.approvers.contains(entry));
+        (1..)
+            .zip(self.fired_steps())
+            .find(|(_, step)| !is_the_kinds && step.to.contains(entry))
+            .map(|(number, _)| number)
     }
 
     /// Every entry of every list of approvers, as the configuration has them now.

@@ -8,7 +8,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use super::{Actor, Answers, GateId, InputChange, Json, Object, OnCall, Reason, Via};
+use super::{Actor, Answers, Confirm, GateId, InputChange, Json, Object, OnCall, Proof, Reason, Via};
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum State {
@@ -90,6 +90,18 @@ pub struct Confirming {
     pub is_on_trial: bool,
 }
 
+impl Confirming {
+    pub(super) fn of(confirm: &Confirm, proof: Proof) -> Self {
+        let Confirm { fingerprint, within, always, .. } = confirm;
+        Self {
+            fingerprint: fingerprint.clone(),
+            within: *within,
+            always: *always,
+            is_on_trial: proof < Proof::Proven,
+        }
+    }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema, strum::Display)]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
@@ -108,6 +120,9 @@ pub struct Decision {
     pub via: Option<Via>,
     pub at: Timestamp,
     pub comment: Option<String>,
+    /// The digest of the configuration that was in force.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub config: Option<String>,
 }
 
 impl fmt::Display for Decision {

@@ -12,6 +12,7 @@ mod perform;
 mod read_back;
 mod recheck;
 mod reconfigure;
+mod restore;
 #[cfg(test)]
 mod tests;
 mod timers;
@@ -99,6 +100,10 @@ pub enum Command<'a> {
     },
     /// Brings a pending gate into line with the configuration.
     Reconfigure,
+    /// The database was restored from a backup at this time.
+    Restore {
+        at: Timestamp,
+    },
     /// People can now read the whole gate, so its veto window may start.
     Displayed,
     /// They cannot be relied on to see it, so their silence is no consent.
@@ -241,7 +246,7 @@ pub struct Change {
 pub fn step(gate: &Gate, command: Command, book: &dyn Rulebook, now: Timestamp) -> Result<Change, Refusal> {
     let mut change = Change::starting_from(gate, now);
     // A draft's first steps wait for the rules, which may leave nobody to call on.
-    if gate.version > 0 {
+    if gate.version > 0 && !matches!(command, Command::Restore { .. }) {
         change.catch_up();
     }
     change.remember_who_is_asked(book);
@@ -273,6 +278,7 @@ pub fn step(gate: &Gate, command: Command, book: &dyn Rulebook, now: Timestamp) 
         Command::Tick => {}
         Command::EndWindow { listening_since, census } => change.end_window(listening_since, census, book),
         Command::Reconfigure => change.reconfigure(book),
+        Command::Restore { at } => change.restore(at, book),
         Command::Displayed if change.gate.state.window_ends_at().is_none() => change.start_window(now),
         Command::Displayed => {}
         Command::Obscured { why } => change.give_up_window(why),
@@ -294,6 +300,7 @@ pub fn step(gate: &Gate, command: Command, book: &dyn Rulebook, now: Timestamp) 
     change.close_pages();
     change.join_queue(book);
     change.remember_who_is_asked(book);
+    change.name_the_configuration(book);
     if change.gate != *gate || gate.version == 0 {
         change.gate.version += 1;
     }
@@ -384,6 +391,24 @@ impl Change {
     /// Records an event that is about the current revision.
     fn record_with_digest(&mut self, event: Event) {
         self.events.push(Event { digest: Some(self.gate.revision.digest.clone()), ..event });
+    }
+
+    /// On the opening, and on each say that counted.
+    fn name_the_configuration(&mut self, book: &dyn Rulebook) {
+        let is_opening = |event: &Event| event.r#type == EventType::Opened;
+        for event in self.events.iter_mut().filter(|event| is_opening(event) || event.is_a_say()) {
+            event.config = book.digest();
+        }
+        if self.before.version == 0 {
+            self.gate.config = book.digest();
+        }
+        if let State::Answered { decision, .. }
+        | State::Rejected { decision }
+        | State::Approved { decision, .. } = &mut self.gate.state
+            && self.before.state.decision().is_none()
+        {
+            decision.config = book.digest();
+        }
     }
 
     fn park(&mut self, caller: &Caller, parked: bool) -> Result<(), Refusal> {

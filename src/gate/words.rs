@@ -114,9 +114,13 @@ mod tests {
 
     #[test]
     fn what_only_shares_parts_is_not() {
-        for (query, text) in
-            [("ord_42", "ord_7 for 42"), ("ord_4", "ord_42"), ("返金", "金を返す"), ("12.5", "5.12"), ("125", "12.5")]
-        {
+        for (query, text) in [
+            ("ord_42", "ord_7 for 42"),
+            ("ord_4", "ord_42"),
+            ("返金", "金を返す"),
+            ("12.5", "5.12"),
+            ("125", "12.5"),
+        ] {
             assert!(!finds(query, text), "{query}");
         }
     }

@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
+use jiff::Timestamp;
 
 use super::installation::Installation;
 use super::report::{Report, count};
@@ -12,6 +13,9 @@ use crate::service::{self, is_postgres_url};
 pub struct Backup {
     #[command(flatten)]
     installation: Installation,
+    /// For moving a stopped server elsewhere: the copy goes on where it stopped, and the original counts as a backup
+    #[arg(long = "move")]
+    is_a_move: bool,
     /// The new file to write
     file: PathBuf,
 }
@@ -21,18 +25,27 @@ impl Backup {
         let (database, file) = (self.installation.database()?, &self.file);
         ensure!(!is_postgres_url(&database), "this copies a SQLite file; for PostgreSQL, use pg_dump");
         ensure!(!file.exists(), "{} already exists; choose another name", file.display());
-        let written = write_whole(database.as_ref(), &std::path::absolute(file)?).await;
+        let taken_at = Some(Timestamp::now()).filter(|_| !self.is_a_move);
+        let written = write_whole(database.as_ref(), &std::path::absolute(file)?, taken_at).await;
         written.with_context(|| format!("no backup was written to {}", file.display()))?;
-        eprintln!("Backed up {database} to {}.", file.display());
+        if self.is_a_move {
+            let marked = service::mark_as_left_behind(database.as_ref(), Timestamp::now()).await;
+            marked.with_context(|| {
+                format!("the copy is whole, but {database} could not be marked: never serve it again")
+            })?;
+            eprintln!("Copied {database} to {}. Serve only the copy, and from one place.", file.display());
+        } else {
+            eprintln!("Backed up {database} to {}.", file.display());
+        }
         Ok(())
     }
 }
 
 /// The copy is its owner's alone from the start, and gets its name only once it is checked and on disk.
-async fn write_whole(database: &Path, file: &Path) -> Result<()> {
+async fn write_whole(database: &Path, file: &Path, taken_at: Option<Timestamp>) -> Result<()> {
     let folder = file.parent().unwrap_or(file);
     let draft = tempfile::Builder::new().prefix(".signoff-backup").tempfile_in(folder)?;
-    service::back_up(database, draft.path()).await?;
+    service::back_up(database, draft.path(), taken_at).await?;
     draft.as_file().sync_all()?;
     draft.persist_noclobber(file)?;
     Ok(std::fs::File::open(folder)?.sync_all()?)

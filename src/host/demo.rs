@@ -55,6 +55,8 @@ impl Args {
         // Slack's requests over HTTP need an address that is known beforehand.
         let port = if slack.as_ref().is_some_and(|slack| slack.app_token.is_none()) { 7446 } else { 0 };
         let server = Server::start(Options {
+            record_key: None,
+            is_restored: false,
             config: folder.path().join("signoff.toml"),
             database: folder.path().join("signoff.db").to_string_lossy().into_owned(),
             listen: self.listen.unwrap_or(([127, 0, 0, 1], port).into()),

@@ -16,14 +16,14 @@ use std::path::Path;
 use anyhow::{Context, Result, ensure};
 
 use super::env_file;
-use super::installation::Installation;
+use super::installation::{Installation, record_key};
 use super::report::{count, say};
 use crate::config::{Config, Members, Roster};
 use crate::gate::Cause;
 use crate::lookup::Looker;
 use crate::outbound;
 use crate::server::disk;
-use crate::service::{Inspection, is_postgres_url};
+use crate::service::{Inspection, is_postgres_url, parse_key};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -111,6 +111,12 @@ async fn check_configuration(path: &Path, findings: &mut Findings) -> Option<Con
         let read = config.secrets.read(name).await;
         findings.judge(&format!("secret {name}"), read.map(|_| "readable").map_err(Into::into));
     }
+    match record_key().and_then(|secret| Ok(secret.map(parse_key).transpose()?)) {
+        Ok(None) => {
+            findings.note("record", "its checkpoints are not signed; `signoff record key` makes a key")
+        }
+        key => findings.judge("record", key.map(|_| "it has a key; `signoff verify` checks it")),
+    }
     for roster in config.rosters.values() {
         check_roster(roster, &config, findings).await;
     }
@@ -179,8 +185,12 @@ async fn check_database(database: &str, config: Option<&Config>, findings: &mut 
         findings.fault("failing undos", format!("{gates} of kind {kind}; {fix}"));
     }
     // The other causes are found for themselves.
-    let is_only_known_so =
-        |cause: &str| matches!(cause.parse(), Ok(Cause::BrokenGlass | Cause::FailingNotifier));
+    let is_only_known_so = |cause: &str| {
+        matches!(
+            cause.parse(),
+            Ok(Cause::BrokenGlass | Cause::FailingNotifier | Cause::RestoredBackup | Cause::UnsealedRecord)
+        )
+    };
     for (cause, alerts) in backlog.alerts.iter().filter(|(cause, _)| is_only_known_so(cause)) {
         findings.warn("alerts", format!("{alerts} of {cause}; see `signoff alerts`"));
     }

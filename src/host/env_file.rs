@@ -4,7 +4,8 @@
 //! to its working directory could send its token elsewhere.
 
 use std::collections::HashSet;
-use std::io::ErrorKind;
+use std::io::{ErrorKind, Write};
+use std::os::unix::fs::{MetadataExt, fchown};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
@@ -42,6 +43,38 @@ fn check(line: &str, names: &mut HashSet<String>) -> Result<()> {
     ensure!(!is_curly, "{name} is in curly quotes; write it as {name}='value'");
     ensure!(names.insert(name.clone()), "{name} is set twice; keep one");
     Ok(())
+}
+
+/// The value that the file itself gives this variable.
+pub fn value_in(path: &Path, name: &str) -> Option<String> {
+    plain_text(&std::fs::read_to_string(path).ok()?).lines().find_map(|line| value_on(line, name))
+}
+
+/// Puts the setting at the end of the file, in place of any earlier one. The file is replaced whole, so that no
+/// crash can lose its other secrets, and it keeps its owner.
+pub fn set(path: &Path, name: &str, value: &str) -> Result<()> {
+    let path = &path.canonicalize().or_else(|_| std::path::absolute(path))?;
+    let mut draft = tempfile::NamedTempFile::new_in(path.parent().unwrap_or(path))?;
+    if let Ok(earlier) = path.metadata() {
+        let text = plain_text(&std::fs::read_to_string(path)?);
+        text.lines()
+            .filter(|line| value_on(line, name).is_none())
+            .try_for_each(|line| writeln!(draft, "{line}"))?;
+        fchown(draft.as_file(), Some(earlier.uid()), Some(earlier.gid()))?;
+        draft.as_file().set_permissions(earlier.permissions())?;
+    }
+    draft.write_all(line(name, value).as_bytes())?;
+    draft.as_file().sync_all()?;
+    draft.persist(path)?;
+    Ok(std::fs::File::open(path.parent().unwrap_or(path))?.sync_all()?)
+}
+
+fn value_on(line: &str, name: &str) -> Option<String> {
+    dotenvy::from_read_iter(line.as_bytes())
+        .next()?
+        .ok()
+        .filter(|(found, _)| found == name)
+        .map(|(_, value)| value)
 }
 
 /// One line of the file, quoted so that a shell reads the same value.

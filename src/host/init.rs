@@ -17,14 +17,15 @@ use serde_json::json;
 
 use self::answers::Given;
 use super::env_file;
-use super::installation::{DEFAULT_CONFIG, Installation};
+use super::installation::{DEFAULT_CONFIG, Installation, record_key};
 use super::report::say;
 use crate::client::{Interrupts, words};
 use crate::gate::Via;
 use crate::messages::DeliveryState;
 use crate::outbound;
+use crate::record::Checkpoint;
 use crate::server::{Options, Server};
-use crate::service::{Clock, Inspection, Purpose, is_postgres_url};
+use crate::service::{Clock, Inspection, Purpose, is_postgres_url, new_key, parse_key};
 use crate::wire::{GateView, Until};
 
 /// The agent and the kind that `init/signoff.toml` defines.
@@ -50,8 +51,11 @@ impl Args {
         refuse_to_overwrite(&config, &database).await?;
         outbound::check_proxies()?;
         let answers = self.given.complete().await?;
-        files::write(&config, &database, &answers)?;
+        // One that is set already would win over the file's.
+        let key = record_key()?.map_or_else(|| new_key(&Checkpoint::new_origin()), parse_key)?;
+        files::write(&config, &database, &answers, &key)?;
         say(&format!("\nWrote {} and {}.", config.display(), env_file::beside(&config).display()))?;
+        say(&format!("Auditors check the record with this public key: {}", key.public))?;
 
         let serve = match config == Path::new(DEFAULT_CONFIG) {
             true => "signoff serve".to_owned(),
@@ -60,8 +64,16 @@ impl Args {
         // Over HTTP, Slack sends a click to the public address, where this server does not listen.
         let can_hear_clicks = answers.slack.app_token.is_some();
         let listen = (Ipv4Addr::LOCALHOST, 0).into();
-        let options =
-            Options { config, database, listen, slack: Some(answers.slack), clock: Clock::system() };
+        let (slack, record_key) = (Some(answers.slack), Some(key.secret().clone()));
+        let options = Options {
+            config,
+            database,
+            listen,
+            slack,
+            clock: Clock::system(),
+            record_key,
+            is_restored: false,
+        };
         let server =
             Server::start(options).await.context("set-up stopped; `signoff doctor` says what to fix")?;
         let wait = can_hear_clicks && self.wait.unwrap_or_else(|| std::io::stdin().is_terminal());

@@ -1,11 +1,12 @@
-//! Where the configuration and the database are.
+//! Where the configuration, the database and the record's key are.
 
 use std::path::{Path, PathBuf};
 
 use anyhow::bail;
-use secrecy::ExposeSecret;
+use secrecy::{ExposeSecret, SecretString};
 
 use crate::config::secret_variable;
+use crate::record::Key;
 
 pub const DEFAULT_CONFIG: &str = "signoff.toml";
 pub const DEFAULT_DATABASE: &str = "signoff.db";
@@ -19,6 +20,10 @@ pub struct Installation {
     /// A SQLite file or a postgres:// URL [default: signoff.db]
     #[arg(long, env = "SIGNOFF_DATABASE", hide_env_values = true, global = true)]
     database: Option<String>,
+}
+
+pub fn record_key() -> anyhow::Result<Option<SecretString>> {
+    Ok(secret_variable(Key::VARIABLE)?)
 }
 
 impl Installation {

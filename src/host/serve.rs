@@ -4,7 +4,7 @@ use std::net::{SocketAddr, ToSocketAddrs};
 
 use rustix::process::{Resource, Signal, getrlimit, setrlimit};
 
-use super::installation::Installation;
+use super::installation::{Installation, record_key};
 use super::logging;
 use crate::client::Interrupts;
 use crate::server::{Options, Server, SlackOptions};
@@ -20,6 +20,9 @@ pub struct Args {
     /// How logs are written
     #[arg(long, env = "SIGNOFF_LOG_FORMAT", value_enum, default_value_t)]
     log_format: logging::Format,
+    /// The database is from a backup that `signoff backup` did not make: doubt every gate that is not settled
+    #[arg(long)]
+    restored: bool,
 }
 
 fn address(written: &str) -> Result<SocketAddr, &'static str> {
@@ -40,7 +43,9 @@ impl Args {
         }
         let database = self.installation.database()?;
         let (config, listen) = (self.installation.config, self.listen);
-        let options = Options { config, database, listen, slack, clock: Clock::system() };
+        let (record_key, is_restored) = (record_key()?, self.restored);
+        let options =
+            Options { config, database, listen, slack, clock: Clock::system(), record_key, is_restored };
         let mut server = Server::start(options).await?;
         tracing::info!(bound = %listen, "listening on {}", server.url());
 

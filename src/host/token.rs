@@ -7,7 +7,7 @@ use anyhow::bail;
 use comfy_table::{Table, presets};
 use secrecy::ExposeSecret;
 
-use super::installation::Installation;
+use super::installation::{Installation, record_key};
 use crate::config::Config;
 use crate::gate::duration;
 use crate::service::{Clock, Purpose, Service, Token};
@@ -67,6 +67,9 @@ impl Args {
     pub async fn run(self) -> anyhow::Result<()> {
         let config = Config::load(&self.installation.config)?;
         let service = Service::connect(&self.installation.database()?, Clock::system(), config, None).await?;
+        if !matches!(self.action, Action::List { .. }) {
+            service.sealing.use_key(record_key()?).await?;
+        }
         let done = match self.action {
             Action::Create { holder, expires } => create(&service, holder, expires).await,
             Action::Link { person, url } => link(&service, &person, &url).await,

@@ -19,6 +19,7 @@ const DETAIL: &[&str] = &[
     "edited",
     "facts",
     "repeats",
+    "warning",
     "digest",
     "questions",
     "attachments",

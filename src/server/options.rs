@@ -22,6 +22,10 @@ pub struct Options {
     /// Without it, gates are decided by command line and console.
     pub slack: Option<SlackOptions>,
     pub clock: Clock,
+    /// Without it, the record's checkpoints are unsigned.
+    pub record_key: Option<SecretString>,
+    /// The database is a backup, although it has no mark that says so.
+    pub is_restored: bool,
 }
 
 #[derive(Clone)]

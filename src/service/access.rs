@@ -1,12 +1,14 @@
 //! Who is on an approver list, and who may see a gate. Lists are always read live.
 
+use std::slice::from_ref;
+
 use futures_util::future::join_all;
 use jiff::Timestamp;
 
 use super::{Context, Error, Result, Unchecked};
 use crate::config::{Config, Members, is_slack_user_id};
 use crate::gate::{
-    Actor, Caller, Control, Gate, GateId, Kind, Membership, Refusal, Requirement, Standing, Viewer,
+    Actor, Admission, Caller, Control, Gate, GateId, Kind, Membership, Refusal, Requirement, Standing, Viewer,
 };
 use crate::messages::StoredGate;
 
@@ -37,6 +39,38 @@ impl Context {
             tokio::join!(join_all(rosters), Box::pin(self.is_among(&members, person, now)));
         answers.push(in_slack);
         any(answers)
+    }
+
+    /// The entry that puts the person on the list. It asks Slack and rosters no more than [`Self::is_on`] does.
+    pub(super) async fn admission(
+        &self,
+        list: &[String],
+        gate: &Gate,
+        person: &Actor,
+        config: &Config,
+        now: Timestamp,
+    ) -> Result<Option<Admission>> {
+        let admit = |entry: &String| Admission {
+            entry: entry.clone(),
+            r#type: config.type_of_entry(entry),
+            rule: None,
+            step: None,
+        };
+        let names = |entry: &&String| {
+            config.members(from_ref(entry), Some(gate)).people.iter().any(|one| one.is(person))
+        };
+        if let Some(entry) = list.iter().find(names) {
+            return Ok(Some(admit(entry)));
+        }
+        let answers =
+            join_all(list.iter().map(|entry| self.is_on(from_ref(entry), Some(gate), person, config, now)))
+                .await;
+        let entry = list
+            .iter()
+            .zip(&answers)
+            .find(|(_, answer)| matches!(answer, Ok(true)))
+            .map(|(entry, _)| admit(entry));
+        any(answers).map(|_| entry)
     }
 
     async fn is_among(&self, members: &Members, person: &Actor, now: Timestamp) -> Result<bool> {
@@ -72,13 +106,17 @@ impl Context {
             people.iter().flat_map(|person| requirements.iter().map(move |need| (*person, need))).collect();
         let checks: Vec<_> = pairs
             .iter()
-            .map(|(person, need)| self.is_on(&need.approvers, Some(gate), person, config, now))
+            .map(|(person, need)| self.admission(&need.approvers, gate, person, config, now))
             .collect();
         let (mut membership, mut silence) = (Membership::default(), None);
         for ((person, need), fits) in pairs.iter().zip(join_all(checks).await) {
             match fits {
-                Ok(true) => membership.add(person, need.rule.as_deref()),
-                Ok(false) => {}
+                Ok(Some(admission)) => {
+                    let step = gate.step_that_added(&admission.entry, config).filter(|_| need.rule.is_none());
+                    membership.add(person, need.rule.as_deref());
+                    membership.explain(person, Admission { rule: need.rule.clone(), step, ..admission });
+                }
+                Ok(None) => {}
                 Err(error @ Error::Unchecked(Unchecked::Roster(_))) => {
                     silence = silence.or(people.first().filter(|first| first.is(person)).map(|_| error));
                 }
@@ -192,9 +230,15 @@ impl Context {
         }
     }
 
-    pub(super) fn sees_all(&self, caller: &Caller) -> bool {
+    pub fn sees_all(&self, caller: &Caller) -> bool {
         let identity = self.identity(caller);
         identity.admin || identity.auditor
+    }
+
+    pub(super) fn check_sees_all(&self, caller: &Caller, to: &str) -> Result<()> {
+        self.sees_all(caller)
+            .then_some(())
+            .ok_or_else(|| Error::forbidden(format!("Only an auditor or an admin can {to}.")))
     }
 
     /// A caller who is not known to be on any list.

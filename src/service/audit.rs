@@ -26,11 +26,7 @@ impl Reading {
     }
 
     pub async fn admin_events(&self, caller: &Caller, query: &AdminEventQuery) -> Result<AdminEventPage> {
-        if !self.sees_all(caller) {
-            return Err(Error::forbidden(
-                "Only an auditor or an admin can read the changes to tokens, TTLs and the configuration.",
-            ));
-        }
+        self.check_sees_all(caller, "read the changes to tokens, TTLs and the configuration")?;
         let before = query.cursor.as_deref().map_or(Ok(i64::MAX), str::parse);
         let before =
             before.map_err(|_| Error::BadRequest("cursor must be a page's next_cursor.".to_owned()))?;

@@ -91,7 +91,10 @@ impl Credentials {
             Purpose::Login => "Sign-in link",
             Purpose::Session => "Console session",
         };
-        let event = self.admin_event(EventType::TokenCreated, by).await?;
+        let event = match by {
+            Some(_) => self.admin_event(EventType::TokenCreated, by).await?,
+            None => self.host_event(EventType::TokenCreated).await?,
+        };
         let event = event.noting(format!("{what} {} for {}.", token.id, holder.key()));
         Ok((token, event))
     }

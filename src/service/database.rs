@@ -42,7 +42,7 @@ impl Service {
 }
 
 /// A database that is only read. It is not migrated, since a server of another version may be using it.
-pub struct Inspection(Store);
+pub struct Inspection(pub(super) Store);
 
 impl Inspection {
     /// What `look` finds, or `None` if there is no such database.

@@ -156,7 +156,13 @@ impl Decisions {
         }
         if let Some(Ballot::BreakGlass { .. }) = ballot {
             let mut membership = Membership::default();
-            membership.may_break_glass = self.may_break_glass(&caller.actor, &gate, config, now).await?;
+            let kind = config.kinds.get(&gate.kind).filter(|kind| gate.has_glass(kind));
+            let list = kind.map(|kind| kind.break_glass.as_slice()).unwrap_or_default();
+            if let Some(admission) = Box::pin(self.admission(list, &gate, &caller.actor, config, now)).await?
+            {
+                membership.may_break_glass = true;
+                membership.explain(&caller.actor, admission);
+            }
             return Ok(membership);
         }
         let mut requirements = gate.live_requirements(config);

@@ -36,6 +36,9 @@ pub enum Error {
     Unchecked(Unchecked),
     #[error("{0}")]
     ToolServer(String),
+    /// The record's log cannot be added to or read.
+    #[error("{0}")]
+    Record(String),
     /// The cause is for the log: it may describe the database.
     #[error("signoff cannot reach its database. Try again shortly.")]
     Store(store::Error),
@@ -108,6 +111,7 @@ impl Error {
             Self::UnknownKind { .. } => "unknown_kind",
             Self::UnknownPerson { .. } => "unknown_person",
             Self::IdempotencyMismatch => "idempotency_mismatch",
+            Self::Record(_) => "unsound_record",
             Self::Unchecked(_) => "directory_unavailable",
             Self::ToolServer(_) => "tool_server_unavailable",
             Self::Store(_) | Self::Random(_) | Self::Bug(_) => "unavailable",
@@ -127,13 +131,15 @@ impl Error {
             Self::Unchecked(_) | Self::ToolServer(_) | Self::Store(_) | Self::Random(_) => {
                 return StatusCode::SERVICE_UNAVAILABLE;
             }
-            Self::SetAside(_) | Self::Bug(_) => return StatusCode::INTERNAL_SERVER_ERROR,
+            Self::SetAside(_) | Self::Bug(_) | Self::Record(_) => return StatusCode::INTERNAL_SERVER_ERROR,
             Self::Refused { refusal, .. } => refusal,
         };
         use Refusal::*;
         match refusal {
-            AlreadyDecided(_) | Expired | Closed(_) | Stale | NotApproved | AlreadyClaimed | Duplicate(_)
-            | NothingToUndo | Queued(_) | NoMoreTime | NothingToReview => StatusCode::CONFLICT,
+            AlreadyDecided(_) | Expired | Closed(_) | Stale | StaleAndRestored | NotApproved
+            | AlreadyClaimed | Duplicate(_) | NothingToUndo | Queued(_) | NoMoreTime | NothingToReview => {
+                StatusCode::CONFLICT
+            }
             NotAnApprover
             | SelfApproval
             | Barred

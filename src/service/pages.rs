@@ -3,8 +3,9 @@
 use jiff::Timestamp;
 
 use super::{Error, Pages, Result};
-use crate::gate::{Alert, Brief, Cause};
+use crate::gate::{Alert, Brief, Cause, GateId};
 use crate::messages::News;
+use crate::record::Checkpoint;
 use crate::store::Lease;
 
 const FAILURES_BEFORE_TELLING: usize = 3;
@@ -12,9 +13,7 @@ const FAILURES_BEFORE_TELLING: usize = 3;
 impl Pages {
     /// The job's gate or bulletin, and whether it still needs someone. `None` if there is nothing to say.
     pub async fn brief(&self, lease: &Lease, notifier: &str, own_url: &str) -> Result<Option<(Brief, bool)>> {
-        let console = |page: &str| {
-            self.config().console_url(page).unwrap_or_else(|| format!("{own_url}/console/{page}"))
-        };
+        let console = |page: &str| self.console(page, own_url);
         if lease.gate.is_well_formed() {
             let Some(gate) = self.store.gate(&lease.gate).await? else { return Ok(None) };
             let gate = self.up_to_date(gate, self.now().await?).await?;
@@ -43,6 +42,22 @@ impl Pages {
             expires_at: None,
         };
         Ok(Some((brief, !bulletin.is_closed)))
+    }
+
+    /// `None` if there is none yet.
+    pub async fn brief_of_checkpoint(&self, own_url: &str) -> Result<Option<Brief>> {
+        let checkpoint = self.store.log().checkpoint().await?.as_deref().and_then(Checkpoint::find_in);
+        Ok(checkpoint.map(|checkpoint| Brief {
+            id: GateId(format!("checkpoint_{}", checkpoint.size)),
+            kind: "checkpoint".to_owned(),
+            summary: format!("signoff checkpoint: {checkpoint}"),
+            url: self.console("record", own_url),
+            expires_at: None,
+        }))
+    }
+
+    fn console(&self, page: &str, own_url: &str) -> String {
+        self.config().console_url(page).unwrap_or_else(|| format!("{own_url}/console/{page}"))
     }
 
     /// From when on no trigger is still on its way. `None` if none can have arrived.

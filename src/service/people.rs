@@ -5,6 +5,7 @@ use jiff::Timestamp;
 
 use super::{Context, Error, Result};
 use crate::config::{Config, is_slack_user_id};
+use crate::environment;
 use crate::gate::{Actor, Caller, Detail, Event, EventType, Kind, Object, Via, spelling};
 use crate::wire::Identity;
 
@@ -26,6 +27,17 @@ impl Context {
     pub(super) async fn admin_event(&self, r#type: EventType, by: Option<&Caller>) -> Result<Event> {
         let now = self.now().await?;
         Ok(by.map_or_else(|| Event::by_system(r#type, now), |caller| Event::by_caller(r#type, caller, now)))
+    }
+
+    /// For what is done on the server's host, where the operating system is all that knows by whom.
+    pub(super) async fn host_event(&self, r#type: EventType) -> Result<Event> {
+        let (user, uid) = (whoami::username().ok(), rustix::process::getuid().as_raw());
+        let user = user.map_or_else(|| format!("uid {uid}"), |name| format!("{name} (uid {uid})"));
+        let behind = environment::variable("SUDO_USER").map(|name| format!(", by sudo from {name}"));
+        Ok(Event {
+            os_user: Some(user + &behind.unwrap_or_default()),
+            ..self.admin_event(r#type, None).await?
+        })
     }
 
     /// Slack's names for those who are not in `[people]`, by id, as far as it answers in time. People

@@ -7,7 +7,7 @@ use jiff::Timestamp;
 
 use super::{Asking, Context, Result, Upkeep};
 use crate::config::Config;
-use crate::gate::{Census, Command, EventType, Status, duration};
+use crate::gate::{Census, Command, Status, duration};
 use crate::messages::{News, StoredGate};
 use crate::slack_client::Directory;
 use crate::store::{Batch, Filter, Presence, Scope, Stage};
@@ -59,19 +59,12 @@ impl Upkeep {
     /// Brings tokens and pending gates into line with the configuration, and records it if it is new. Even the
     /// same file may follow a change in Slack. Each use checks again, so a crash here is harmless.
     pub async fn follow_configuration(&self) -> Result<()> {
+        self.record_configuration().await?;
         self.store.take_back_repaired().await?;
         self.end_tokens_of_the_removed().await?;
         self.end_alerts_of_the_removed().await?;
         self.read_absences().await?;
-        self.for_all(Status::Pending, |gate| self.reconfigure_gate(gate)).await?;
-
-        let note = format!("sha256:{}", self.config().fingerprint);
-        let last = self.store.last_admin_event(EventType::ConfigChanged).await?;
-        if last.is_none_or(|event| event.note.as_ref() != Some(&note)) {
-            let event = self.admin_event(EventType::ConfigChanged, None).await?;
-            self.store.add_admin_event(event.noting(note)).await?;
-        }
-        Ok(())
+        self.for_all(Status::Pending, |gate| self.reconfigure_gate(gate)).await
     }
 
     async fn reconfigure_gate(&self, gate: StoredGate) -> Result<()> {

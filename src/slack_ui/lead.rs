@@ -6,10 +6,11 @@ use super::words::{self, caption};
 use crate::gate::Fact;
 
 impl Scene<'_> {
-    /// The summary or else the title, the facts, and any warning that this is a repeat.
+    /// The summary or else the title, the facts, and any warning that this is a repeat or is from a backup.
     pub fn lead(&self, facts: Vec<Block>, allowance: usize) -> Vec<Block> {
         let gate = self.gate;
         let mut blocks = [vec![blocks::title(gate.headline())], facts].concat();
+        blocks.extend(words::restored(gate).map(blocks::section));
         blocks.extend(words::unchecked(gate).map(blocks::section));
         if let Some(repeat) = &gate.repeat {
             let page = repeat.of.as_ref().and_then(|earlier| self.console_url_of(earlier));

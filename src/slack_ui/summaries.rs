@@ -52,6 +52,13 @@ pub fn bulletin(Bulletin { cause, alerts, .. }: &Bulletin, has_ended: bool, conf
     blocks::message(&sentence, blocks)
 }
 
+pub fn checkpoint(text: &str) -> Message {
+    blocks::message(
+        words::CHECKPOINT,
+        [vec![blocks::section(words::CHECKPOINT)], blocks::whole_box(None, text.trim_end())].concat(),
+    )
+}
+
 /// The sentence over as many lines as fit, and how many that is. No line can pass itself off as two.
 fn with_lines(sentence: &str, lines: impl Iterator<Item = String>) -> (Vec<blocks::Block>, usize) {
     let one_line = |line: String| {

@@ -50,10 +50,15 @@ impl Store {
         self.write(move |transaction| Box::pin(async move { raise(transaction, &alert, now).await })).await
     }
 
+    /// `None` unless it is open.
+    pub async fn alert_raised_at(&self, cause: Cause, subject: &str) -> Result<Option<Timestamp>> {
+        let select = "SELECT raised_at FROM alerts WHERE subject = $1 AND cause = $2 AND ended_at IS NULL";
+        sql!(select, subject, cause.to_string()).first(self).await?.map(|row| row.time(0)).transpose()
+    }
+
     /// It writes nothing unless the alert is open.
     pub async fn end_alert(&self, cause: Cause, subject: &str) -> Result<()> {
-        let select = "SELECT 1 FROM alerts WHERE subject = $1 AND cause = $2 AND ended_at IS NULL";
-        if !sql!(select, subject, cause.to_string()).exists(self).await? {
+        if self.alert_raised_at(cause, subject).await?.is_none() {
             return Ok(());
         }
         let (subject, now) = (subject.to_owned(), self.now().await?);

@@ -172,9 +172,6 @@ fn changing_values(gate: &Gate) -> Result<[Value; 20]> {
     let cohort = gate.cohort();
     let decision = gate.state.decision();
     let decider = decision.and_then(|decision| decision.by.first());
-    // Each id and name on a line of its own, so that a filter can look for a whole one.
-    let lines =
-        |by: &[Actor]| by.iter().map(|actor| format!("\n{}\n{}\n", actor.id, actor.name)).collect::<String>();
     let stood_at = gate.state.stood_at();
     let holds_its_key = stood_at.is_some() && gate.status() != Status::Rejected;
     Ok([
@@ -184,7 +181,7 @@ fn changing_values(gate: &Gate) -> Result<[Value; 20]> {
         gate.held_by().map(|owner| Actor::agent(owner).key()).into(),
         decision.map(|decision| decision.verdict.to_string()).into(),
         decision.map(|decision| decision.at).into(),
-        decision.map(|decision| lines(&decision.by)).into(),
+        deciders_of(gate).into(),
         decider.map(|decider| decider.r#type.to_string()).into(),
         gate.work_at().into(),
         gate.once_key.as_deref().filter(|_| holds_its_key).into(),
@@ -201,6 +198,11 @@ fn changing_values(gate: &Gate) -> Result<[Value; 20]> {
     ])
 }
 
+/// Each id and name on a line of its own, so that a filter can look for a whole one.
+pub(super) fn deciders_of(gate: &Gate) -> Option<String> {
+    Some(gate.state.decision()?.by.iter().map(|actor| format!("\n{}\n{}\n", actor.id, actor.name)).collect())
+}
+
 async fn write_messages(transaction: &mut Transaction, update: &Update) -> Result<()> {
     let upsert = "INSERT INTO messages (gate_id, document) VALUES ($1, $2)
                   ON CONFLICT (gate_id) DO UPDATE SET document = excluded.document";
@@ -212,7 +214,7 @@ async fn write_consequences(transaction: &mut Transaction, update: &Update) -> R
     let Update { change, jobs, .. } = update;
     let gate = &change.gate;
     transaction.deferred.announcements.extend(Announcement::of(change));
-    change.events.iter().try_for_each(|event| transaction.add_event(Some(&gate.id), event))?;
+    transaction.add_events_of(change)?;
     let tasks = jobs.iter().map(|(job, ready_at)| (Task::Slack(job.clone()), *ready_at));
     let pages = change.pages.iter().map(|notifier| (Task::Page { notifier: notifier.clone() }, change.at()));
     outbox::add(transaction, &gate.id, &gate.requester.key(), tasks.chain(pages).collect(), change.at())

@@ -16,13 +16,13 @@ use tokio::sync::Semaphore;
 use super::readers::Readers;
 use super::sql::sql;
 use super::writer::Writer;
-use super::{Backend, Clock, Error, Result, Signals, Store, listing};
+use super::{Backend, Clock, Error, Notary, Result, Signals, Store, listing};
 
 /// `sqlx::migrate!` would find the files by itself, at the cost of compiling sqlx and its TLS a second time.
 macro_rules! schema {
     ($database:literal) => {
         schema!($database: 1 "0001_initial", 2 "0002_doubts", 3 "0003_messages", 4 "0004_certainty", 5 "0005_undo",
-            6 "0006_escalation", 7 "0007_console")
+            6 "0006_escalation", 7 "0007_console", 8 "0008_record")
     };
     ($database:literal: $($version:literal $file:literal),*) => {
         LazyLock::new(|| Migrator::with_migrations(vec![$({
@@ -63,15 +63,16 @@ impl Store {
     }
 
     async fn connect_and(schema: Schema, database: &str, clock: Clock) -> Result<Self> {
-        let signals = Arc::<Signals>::default();
+        let (signals, notary) = (Arc::<Signals>::default(), Arc::<Notary>::default());
         let backend = match is_postgres_url(database) {
             true => connect_to_postgres(database, schema).await?,
-            false => open_sqlite(database, schema, &signals).await?,
+            false => open_sqlite(database, schema, &signals, &notary).await?,
         };
         Ok(Self {
             backend,
             clock,
             signals,
+            notary,
             node: ulid::Ulid::generate().to_string().into(),
             failed_writes: Arc::default(),
             listings: Semaphore::new(listing::MOST_AT_ONCE).into(),
@@ -110,7 +111,12 @@ impl Store {
     }
 }
 
-async fn open_sqlite(path: &str, schema: Schema, signals: &Arc<Signals>) -> Result<Backend> {
+async fn open_sqlite(
+    path: &str,
+    schema: Schema,
+    signals: &Arc<Signals>,
+    notary: &Arc<Notary>,
+) -> Result<Backend> {
     // The file holds private inputs, so it is made for its owner alone. It is never opened here
     // once it exists: closing it again would drop the locks that SQLite holds in this process.
     match File::options().write(true).create_new(true).mode(0o600).open(path) {
@@ -131,7 +137,7 @@ async fn open_sqlite(path: &str, schema: Schema, signals: &Arc<Signals>) -> Resu
         SQLITE_SCHEMA.run_direct(None, &mut writer, false).await.map_err(explain)?;
     }
     let readers = Arc::new(Readers::new(options));
-    Ok(Backend::Sqlite { readers, writer: Writer::start(writer, signals.clone()) })
+    Ok(Backend::Sqlite { readers, writer: Writer::start(writer, signals.clone(), notary.clone()) })
 }
 
 /// The move to PostgreSQL leaves this mark, since serving both would perform approved actions twice.

@@ -8,6 +8,7 @@ use std::path::Path;
 
 use anyhow::{Context, Result, bail, ensure};
 use futures_util::TryStreamExt;
+use jiff::Timestamp;
 use sqlx::sqlite::{SqliteConnectOptions, SqliteLockingMode};
 use sqlx::{AssertSqlSafe, ConnectOptions, Connection, PgConnection, SqliteConnection};
 
@@ -17,10 +18,14 @@ use super::connect::{POSTGRES_SCHEMA, SQLITE_SCHEMA, explain, refuse_if_moved};
 const BATCH_BYTES: usize = 1 << 20;
 
 /// Copies `source`, as it is at one moment, into the empty file `copy`, and checks the result.
-/// A server that is using `source` is not held up.
-pub async fn back_up(source: &Path, copy: &Path) -> Result<()> {
+/// With `taken_at` the copy is marked as a backup, and a server that is using `source` is not held up. Without it
+/// the copy is to go on in the source's place, so the source must not be in use.
+pub async fn back_up(source: &Path, copy: &Path, taken_at: Option<Timestamp>) -> Result<()> {
     let target = std::path::absolute(copy)?;
-    let mut connection = existing(source)?.connect().await?;
+    let mut connection = match taken_at {
+        Some(_) => existing(source)?.connect().await?,
+        None => sole_connection(source).await?,
+    };
     refuse_if_moved(&mut connection).await?;
     let gates = sqlx::query("SELECT 1 FROM sqlite_schema WHERE name = 'gates'");
     let is_ours = gates.fetch_optional(&mut connection).await?.is_some();
@@ -29,9 +34,29 @@ pub async fn back_up(source: &Path, copy: &Path) -> Result<()> {
     sqlx::query("VACUUM INTO $1").bind(name).execute(&mut connection).await?;
     connection.close().await?;
 
-    let mut connection = existing(copy)?.read_only(true).connect().await?;
+    let mut connection = existing(copy)?.connect().await?;
+    if let Some(at) = taken_at {
+        mark(&mut connection, at).await?;
+    }
     let verdict: String = sqlx::query_scalar("PRAGMA quick_check(1)").fetch_one(&mut connection).await?;
     ensure!(verdict == "ok", "the copy is damaged: {verdict}");
+    Ok(connection.close().await?)
+}
+
+/// A server that starts from this database then doubts each gate that is not settled.
+async fn mark(connection: &mut SqliteConnection, taken_at: Timestamp) -> Result<()> {
+    let table = "CREATE TABLE IF NOT EXISTS backup_mark (single INTEGER PRIMARY KEY CHECK (single = 1), taken_at INTEGER, restored_at INTEGER)";
+    sqlx::raw_sql(table).execute(&mut *connection).await?;
+    // A copy of a backup is as old as that is.
+    let insert = "INSERT INTO backup_mark VALUES (1, $1, NULL) ON CONFLICT DO UPDATE SET restored_at = NULL";
+    sqlx::query(insert).bind(taken_at.as_millisecond()).execute(connection).await?;
+    Ok(())
+}
+
+/// For a database whose copy goes on in its place: should it be served again, it is a backup like any other.
+pub async fn mark_as_left_behind(source: &Path, at: Timestamp) -> Result<()> {
+    let mut connection = sole_connection(source).await?;
+    mark(&mut connection, at).await?;
     Ok(connection.close().await?)
 }
 

@@ -151,15 +151,15 @@ forms! {
         #[serde(default)] facts: Vec<Fact>, #[serde(default)] unchecked: Vec<String>,
         once_key: Option<String>, repeat: Option<Repeat>, check: Option<Box<Check>>,
         #[serde(default)] requester_details: Input, undo: Option<Box<Undo>>,
-        #[serde(default)] named: Vec<Named>, emergency: Option<Box<Emergency>>,         turn: Option<Turn>,
-                tool: Option<Box<ToolDefinition>>,
-            }
-            struct ToolDefinition { hash: String, input_schema: Json }
-        struct Named { fact: String, people: Vec<Actor> }
-        struct Emergency { by: Actor, reason: String, at: Timestamp, review: Option<Review> }
-        struct Review { by: Actor, comment: Option<String>, at: Timestamp }
-        enum Turn { Awaited { limit: usize, behind: Option<Ahead> }, Taken }
-        struct Ahead { gate: GateId, is_unknown: bool }
+        #[serde(default)] named: Vec<Named>, emergency: Option<Box<Emergency>>, turn: Option<Turn>,
+        tool: Option<Box<ToolDefinition>>, config: Option<String>, restored_at: Option<Timestamp>,
+    }
+    struct ToolDefinition { hash: String, input_schema: Json }
+    struct Named { fact: String, people: Vec<Actor> }
+    struct Emergency { by: Actor, reason: String, at: Timestamp, review: Option<Review> }
+    struct Review { by: Actor, comment: Option<String>, at: Timestamp }
+    enum Turn { Awaited { limit: usize, behind: Option<Ahead> }, Taken }
+    struct Ahead { gate: GateId, is_unknown: bool }
     struct UndoPlan { after: Duration, call: call::Call }
     struct Undo {
         call: call::Call, key: Option<String>, due_at: Timestamp, ended_by: Option<Actor>, stage: UndoStage,
@@ -199,7 +199,12 @@ forms! {
     struct Choice { value: String, label: Option<String>, description: Option<String>, recommended: bool }
     struct Attachment { name: String, bytes: usize, sha256: String }
     struct Requirement { approvers: Vec<String>, quorum: usize, rule: Option<String> }
-    struct Vote { by: Actor, via: Via, at: Timestamp, comment: Option<String>, counts_towards: Vec<usize> }
+    struct Vote {
+        by: Actor, via: Via, at: Timestamp, comment: Option<String>, counts_towards: Vec<usize>,
+        #[serde(default)] admitted_as: Vec<Admission>,
+    }
+    struct Admission { entry: String, r#type: EntryType, rule: Option<String>, step: Option<usize> }
+    enum EntryType { Person, Group, UserGroup, Roster, Fact, ActsFor, Anyone }
     struct Reason { rule: String, text: String }
     struct Escalation { at: Timestamp, to: Vec<String>, #[serde(default)] notify: Vec<String>, every: Option<Duration> }
     struct OnCall { roster: String, people: Vec<String>, asked_at: Option<Timestamp> }
@@ -220,7 +225,10 @@ forms! {
         refusal: Option<Reason>, asked: Option<Vec<String>>, #[serde(default)] on_call: Vec<OnCall>, remind_at: Option<Timestamp>,
     }
     struct Window { rule: String, length: Duration, ends_at: Option<Timestamp> }
-    struct Decision { verdict: Verdict, by: Vec<Actor>, via: Option<Via>, at: Timestamp, comment: Option<String> }
+    struct Decision {
+        verdict: Verdict, by: Vec<Actor>, via: Option<Via>, at: Timestamp, comment: Option<String>,
+        config: Option<String>,
+    }
     enum Verdict { Approved, Answered, Rejected }
     struct Answer { value: Value, note: Option<String> }
     struct Claim { token_hash: Option<String>, finish_by: Timestamp, confirming: Option<Confirming> }
@@ -229,8 +237,7 @@ forms! {
         state: Ending, summary: String, status: Option<i32>, output: Option<String>, error: Option<String>,
         at: Timestamp, by: Option<Actor>, #[serde(default)] refused: bool,
         #[serde(default)] results: Input, #[serde(default)] read_back: bool,
-        #[serde(default)] changed_facts: Vec<InputChange>,
-                tool_result: Option<Json>,
+        #[serde(default)] changed_facts: Vec<InputChange>, tool_result: Option<Json>,
     }
     enum Ending { Succeeded, Failed, NotRun, Unknown }
 
@@ -238,6 +245,9 @@ forms! {
         r#type: EventType, at: Timestamp, actor: Actor, via: Option<Via>, rule: Option<String>,
         code: Option<String>, note: Option<String>, digest: Option<String>,
         #[serde(default)] changes: Vec<InputChange>,
+        #[serde(skip_serializing_if = "Option::is_none")] config: Option<String>,
+        #[serde(default, skip_serializing_if = "Vec::is_empty")] admitted_as: Vec<Admission>,
+        #[serde(skip_serializing_if = "Option::is_none")] os_user: Option<String>,
     }
     struct InputChange { name: String, from: Option<Json>, to: Option<Json> }
 }

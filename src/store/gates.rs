@@ -61,6 +61,6 @@ impl Store {
     }
 
     pub async fn add_admin_event(&self, event: Event) -> Result<()> {
-        self.write(|transaction| Box::pin(async move { transaction.add_event(None, &event) })).await
+        self.write(|transaction| Box::pin(async move { transaction.add_admin_event(&event) })).await
     }
 }

@@ -6,7 +6,8 @@
 
 use std::fs::File;
 
-use super::sql::sql;
+use super::connect::postgres::Address;
+use super::sql::{Target, sql};
 use super::{Result, Store, is_postgres_url};
 
 /// Held for as long as the server may have work in flight.
@@ -21,11 +22,7 @@ impl Presence {
         if is_postgres_url(database) {
             return Ok(Self(None));
         }
-        let failed = |error| super::Error::from(sqlx::Error::Io(error));
-        // By its real path, so that every spelling of one database leads to one lock.
-        let mut path = std::fs::canonicalize(database).map_err(failed)?.into_os_string();
-        path.push("-lock");
-        let file = File::create(path).map_err(failed)?;
+        let file = lock_file(database)?;
         if file.try_lock().is_ok() {
             recover.await?;
         }
@@ -37,6 +34,29 @@ impl Presence {
     pub fn end(self) {
         drop(self.0);
     }
+}
+
+/// On PostgreSQL, a server shows by the queries of its sweep. Ask before this process makes any of its own.
+pub async fn is_being_served(database: &str) -> Result<bool> {
+    if !is_postgres_url(database) {
+        return Ok(std::path::Path::new(database).exists() && lock_file(database)?.try_lock().is_err());
+    }
+    let select =
+        "SELECT 1 FROM pg_stat_activity WHERE datname = current_database() AND application_name = 'signoff'
+                    AND query NOT LIKE '%signoff.session%' AND pid <> pg_backend_pid()
+                    AND state_change > clock_timestamp() - interval '3 seconds'";
+    sql!(select).exists(Target::Postgres(&mut Address::parse(database)?.session().await?)).await
+}
+
+fn lock_file(database: &str) -> Result<File> {
+    // By its real path, so that every spelling of one database leads to one lock.
+    let mut path = std::fs::canonicalize(database).map_err(failed)?.into_os_string();
+    path.push("-lock");
+    File::create(path).map_err(failed)
+}
+
+fn failed(error: std::io::Error) -> super::Error {
+    sqlx::Error::Io(error).into()
 }
 
 impl Store {

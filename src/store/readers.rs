@@ -37,9 +37,14 @@ impl Readers {
         let idle = self.idle.lock().pop();
         let connection = match idle {
             Some(connection) => connection,
-            None => Box::pin(self.options.connect()).await?,
+            None => self.connect().await?,
         };
         Ok(Reader { connection, home: self, _turn })
+    }
+
+    /// A connection that is its caller's to keep.
+    pub async fn connect(&self) -> sqlx::Result<SqliteConnection> {
+        Box::pin(self.options.connect()).await
     }
 
     /// Waits for the reads in progress, and refuses later ones.

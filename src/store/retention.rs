@@ -2,13 +2,17 @@
 //! behind it.
 //!
 //! Rejections and spent `once` keys are never deleted, since they hold later gates back. Nor are changes to
-//! tokens, TTLs and the configuration, which explain the gates that remain.
+//! tokens, TTLs and the configuration, which explain the gates that remain. The log keeps the hash of each event
+//! that is deleted, and an event that says so.
 
+use indexmap::IndexMap;
 use jiff::Timestamp;
 
 use super::sql::{Row, sql};
-use super::{Result, Store};
-use crate::gate::GateId;
+use super::transaction::{Transaction, insert_events};
+use super::{Log, Result, Store};
+use crate::gate::{Event, EventType, GateId, spelling};
+use crate::record::{Binding, record_hash};
 
 const BATCH: usize = 200;
 
@@ -44,7 +48,7 @@ impl Store {
         Ok(Pruned { gates, is_behind: [gates, tokens, notices, releases].contains(&BATCH) })
     }
 
-    /// A gate goes once it is settled, its last event is old, and nothing about it is still to be sent, undone
+    /// A gate goes once it is settled, its last event is old and sealed, and nothing about it is still to be sent, undone
     /// or reviewed.
     /// An unknown outcome, or any doubt that holds a `once` key, stays until someone has found out what happened.
     async fn prune_gates(&self, cutoff: Timestamp) -> Result<usize> {
@@ -54,7 +58,7 @@ impl Store {
             "DELETE FROM gates WHERE id IN (
                  SELECT id FROM gates AS old WHERE id < $1 AND due_at IS NULL AND work_at IS NULL
                    AND state <> 'unknown' AND undo_state IS NULL AND (once_key IS NULL OR state = 'succeeded')
-                   AND NOT EXISTS (SELECT 1 FROM events WHERE gate_id = old.id AND at >= $2)
+                   AND NOT EXISTS (SELECT 1 FROM events WHERE gate_id = old.id AND (at >= $2 OR leaf IS NULL))
                    AND NOT EXISTS (SELECT 1 FROM jobs WHERE gate_id = old.id)
                    AND NOT EXISTS (SELECT 1 FROM alerts WHERE subject = old.id AND ended_at IS NULL)
                  ORDER BY id LIMIT $3
@@ -63,12 +67,17 @@ impl Store {
             cutoff,
             BATCH,
         );
-        self.write(|transaction| {
-            Box::pin(async {
+        let now = self.now().await?;
+        self.write(move |transaction| {
+            Box::pin(async move {
                 transaction.lock("retention").await?;
                 let deleted = delete.all(&mut *transaction).await?;
                 let ids = deleted.iter().map(|row| row.get(0)).collect::<Result<Vec<String>>>()?;
-                for start in BELONGINGS.into_iter().filter(|_| !ids.is_empty()) {
+                if ids.is_empty() {
+                    return Ok(0);
+                }
+                Box::pin(record_deletion(transaction, &ids, now)).await?;
+                for start in BELONGINGS {
                     let mut delete = sql!(start);
                     delete.rows([ids.iter().map(Into::into)]);
                     delete.run(&mut *transaction).await?;
@@ -110,4 +119,30 @@ impl Store {
         }
         Ok(rows.len())
     }
+}
+
+/// It names the leaves by hashes of the very events that go, so it can excuse the absence of no other.
+async fn record_deletion(transaction: &mut Transaction, gates: &[String], now: Timestamp) -> Result<()> {
+    let (mut deleted, mut from) = (IndexMap::<_, Vec<_>>::new(), 0);
+    while let leaves = Log::within(transaction).leaves_of(gates, from).await?
+        && let Some(last) = leaves.last()
+    {
+        from = last.number + 1;
+        for (gate, text) in
+            leaves.iter().filter_map(|leaf| leaf.event.as_ref()?.entry.gate.clone().zip(leaf.text()))
+        {
+            deleted.entry(gate).or_default().push(record_hash(text.as_bytes()).to_string());
+        }
+    }
+    let note = format!("{}, past retention.", spelling::count(gates.len(), "gate"));
+    let event = Event::by_system(EventType::Deleted, now).noting(note);
+    let mut insert = insert_events(&[transaction.event_row(None, &event, Binding::deleting(deleted))?]);
+    insert.push(" RETURNING id");
+    let id = insert.one(&mut *transaction).await?.get::<i64>(0)?;
+    let mut mark = sql!(
+        "UPDATE leaves SET deleted_by = $1 WHERE number IN (SELECT leaf FROM events WHERE gate_id IN ",
+        id
+    );
+    mark.rows([gates.iter().map(Into::into)]).push(")");
+    mark.run(transaction).await.map(drop)
 }

@@ -8,6 +8,7 @@ use std::fmt::Write;
 use std::time::Duration;
 
 use jiff::Timestamp;
+use serde::Serialize;
 use serde::de::DeserializeOwned;
 use sqlx::postgres::PgRow;
 use sqlx::sqlite::SqliteRow;
@@ -121,6 +122,15 @@ impl Sql {
         self
     }
 
+    /// Appends a table whose column `value` is a JSON list for each row. One value binds far sooner than thousands.
+    pub fn json_rows(&mut self, rows: &impl Serialize, is_postgres: bool) -> Result<&mut Self> {
+        let (start, end) = match is_postgres {
+            true => ("json_array_elements(CAST(", " AS json)) AS given(value)"),
+            false => ("json_each(", ") AS given"),
+        };
+        Ok(self.push(start).bind(serde_json::to_string(rows)?).push(end))
+    }
+
     /// Returns how many rows changed.
     pub async fn run(self, target: impl Into<Target<'_>>) -> Result<u64> {
         self.run_on(target.into()).await
@@ -184,6 +194,7 @@ value_from! {
     i64 => |integer| Self::Integer(Some(integer)),
     bool => |flag| i64::from(flag).into(),
     u32 => |integer| i64::from(integer).into(),
+    u64 => |number| i64::try_from(number).unwrap_or(i64::MAX).into(),
     usize => |count| i64::try_from(count).unwrap_or(i64::MAX).into(),
     Timestamp => |time| Some(time).into(),
     Option<Timestamp> => |time| Self::Integer(time.map(Timestamp::as_millisecond)),

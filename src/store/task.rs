@@ -24,6 +24,15 @@ pub enum Task {
     Page {
         notifier: String,
     },
+    /// Send the record's latest checkpoint.
+    Checkpoint(Recipient),
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Recipient {
+    Channel(String),
+    Notifier(String),
 }
 
 /// What takes a job to its reader.
@@ -46,8 +55,9 @@ impl Task {
     pub fn carrier(&self) -> Carrier {
         match self {
             Self::Slack(_) | Self::Digest(_) | Self::Bulletin { .. } => Carrier::Slack,
+            Self::Checkpoint(Recipient::Channel(_)) => Carrier::Slack,
             Self::Webhook { .. } => Carrier::Webhook,
-            Self::Page { .. } => Carrier::Notifier,
+            Self::Page { .. } | Self::Checkpoint(Recipient::Notifier(_)) => Carrier::Notifier,
         }
     }
 
@@ -59,6 +69,9 @@ impl Task {
             Self::Bulletin { place, .. } => format!("An alert for {place}"),
             Self::Webhook { subscription, .. } => format!("A webhook of {subscription}"),
             Self::Page { notifier } => format!("A page through {notifier}"),
+            Self::Checkpoint(Recipient::Channel(to) | Recipient::Notifier(to)) => {
+                format!("The checkpoint for {to}")
+            }
         }
     }
 
@@ -67,7 +80,10 @@ impl Task {
             Self::Slack(job) => lane_of(job),
             Self::Digest(Digest { place, .. }) | Self::Bulletin { place, .. } => posts_to(place),
             Self::Webhook { subscription, .. } => subscription.clone(),
-            Self::Page { notifier } => format!("notifier:{notifier}"),
+            Self::Checkpoint(Recipient::Channel(place)) => posts_to(place),
+            Self::Page { notifier } | Self::Checkpoint(Recipient::Notifier(notifier)) => {
+                format!("notifier:{notifier}")
+            }
         }
     }
 

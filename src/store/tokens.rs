@@ -134,7 +134,7 @@ fn revoke(id: &str, at: Timestamp) -> Sql {
 async fn run_audited(transaction: &mut Transaction, statement: Sql, event: &Event) -> Result<bool> {
     let changed = statement.run(&mut *transaction).await? > 0;
     if changed {
-        transaction.add_event(None, event)?;
+        transaction.add_admin_event(event)?;
     }
     Ok(changed)
 }

@@ -1,24 +1,36 @@
 //! A transaction in progress, on either database.
 
+use std::sync::Arc;
+
 use sqlx::SqliteConnection;
 
 use super::announcement::Announcement;
 use super::signals::Signal;
-use super::sql::{Target, Value, sql};
-use super::{Result, document};
-use crate::gate::{Event, GateId};
+use super::sql::{Sql, Target, Value, sql};
+use super::{Notary, Result, document};
+use crate::gate::{Change, Event, Gate};
+use crate::record::{Binding, Entry};
+
+pub type EventRow = [Value; 7];
+
+pub fn insert_events(rows: &[EventRow]) -> Sql {
+    let mut insert = sql!("INSERT INTO events (gate_id, type, at, document, binding, veil, mac) VALUES ");
+    insert.rows(rows.iter().cloned());
+    insert
+}
 
 pub struct Transaction {
     pub connection: Connection,
     pub signals: Vec<Signal>,
     pub deferred: Deferred,
+    notary: Arc<Notary>,
 }
 
 /// What is written just before the commit. No work reads it back, so all the work that shares a transaction
 /// shares these statements too.
 #[derive(Default)]
 pub struct Deferred {
-    pub events: Vec<[Value; 4]>,
+    pub events: Vec<EventRow>,
     pub announcements: Vec<Announcement>,
 }
 
@@ -37,8 +49,8 @@ impl<'a> From<&'a mut Transaction> for Target<'a> {
 }
 
 impl Transaction {
-    pub fn on(connection: Connection) -> Self {
-        Self { connection, signals: Vec::new(), deferred: Deferred::default() }
+    pub fn on(connection: Connection, notary: Arc<Notary>) -> Self {
+        Self { connection, notary, signals: Vec::new(), deferred: Deferred::default() }
     }
 
     /// Sends `signal` if and when the transaction commits.
@@ -46,11 +58,32 @@ impl Transaction {
         self.signals.push(signal);
     }
 
-    pub fn add_event(&mut self, gate: Option<&GateId>, event: &Event) -> Result<()> {
-        let (gate, r#type) = (gate.map(GateId::as_str), event.r#type.to_string());
-        let document = document::encode(event)?;
-        self.deferred.events.push([gate.into(), r#type.into(), event.at.into(), document.into()]);
+    pub fn add_events_of(&mut self, change: &Change) -> Result<()> {
+        for (event, binding) in change.events.iter().zip(Binding::of_each(change)) {
+            self.deferred.events.push(self.event_row(Some(&change.gate), event, binding)?);
+        }
         Ok(())
+    }
+
+    pub fn add_admin_event(&mut self, event: &Event) -> Result<()> {
+        self.deferred.events.push(self.event_row(None, event, Binding::default())?);
+        Ok(())
+    }
+
+    pub fn event_row(&self, gate: Option<&Gate>, event: &Event, binding: Binding) -> Result<EventRow> {
+        let veil = gate.and_then(|gate| Entry::veil_for(event, gate));
+        let Entry { gate, document, binding, veil, mac } =
+            self.notary.vouch_for(gate.map(|gate| gate.id.clone()), document::encode(event)?, binding, veil);
+        let (gate, r#type) = (gate.map(|id| id.0), event.r#type.to_string());
+        Ok([
+            gate.into(),
+            r#type.into(),
+            event.at.into(),
+            document.into(),
+            binding.into(),
+            veil.into(),
+            mac.into(),
+        ])
     }
 
     pub fn is_postgres(&self) -> bool {

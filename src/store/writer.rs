@@ -18,8 +18,8 @@ use tokio::sync::{mpsc, oneshot};
 
 use super::signals::Signals;
 use super::sql::{MOST_ROWS, PATIENCE, Sql, sql};
-use super::transaction::{Connection, Deferred, Transaction};
-use super::{Backend, Error, Result, Store, subscriptions};
+use super::transaction::{Connection, Deferred, Transaction, insert_events};
+use super::{Backend, Error, Notary, Result, Store, subscriptions};
 use crate::seam;
 
 /// Bounds how long the first piece of work in a shared transaction waits for the last.
@@ -87,7 +87,7 @@ impl Store {
     async fn commit_on_postgres(&self, pool: &PgPool, work: Work) -> Result<()> {
         // Whatever the server's default: a count that follows a lock must see what the lock waited for.
         let begun = pool.begin_with("BEGIN ISOLATION LEVEL READ COMMITTED").await?;
-        let mut transaction = Transaction::on(Connection::Postgres(begun));
+        let mut transaction = Transaction::on(Connection::Postgres(begun), self.notary.clone());
         work(&mut transaction).await?;
         write_deferred(&mut transaction).await?;
         if !transaction.signals.is_empty() {
@@ -113,9 +113,9 @@ enum Order {
 pub struct Writer(mpsc::UnboundedSender<Order>);
 
 impl Writer {
-    pub fn start(connection: SqliteConnection, signals: Arc<Signals>) -> Self {
+    pub fn start(connection: SqliteConnection, signals: Arc<Signals>, notary: Arc<Notary>) -> Self {
         let (orders, queue) = mpsc::unbounded_channel();
-        tokio::spawn(serve_orders(connection, queue, signals));
+        tokio::spawn(serve_orders(Transaction::on(Connection::Sqlite(connection), notary), queue, signals));
         Self(orders)
     }
 
@@ -129,11 +129,10 @@ impl Writer {
 }
 
 async fn serve_orders(
-    connection: SqliteConnection,
+    mut transaction: Transaction,
     mut queue: mpsc::UnboundedReceiver<Order>,
     signals: Arc<Signals>,
 ) {
-    let mut transaction = Transaction::on(Connection::Sqlite(connection));
     let mut closing = Vec::new();
     while closing.is_empty()
         && let Some(first) = queue.recv().await
@@ -188,9 +187,7 @@ async fn commit_together(transaction: &mut Transaction, mut works: impl Iterator
 async fn write_deferred(transaction: &mut Transaction) -> Result<()> {
     let Deferred { events, announcements } = std::mem::take(&mut transaction.deferred);
     for rows in events.chunks(MOST_ROWS) {
-        let mut insert = sql!("INSERT INTO events (gate_id, type, at, document) VALUES ");
-        insert.rows(rows.iter().cloned());
-        insert.run(&mut *transaction).await?;
+        insert_events(rows).run(&mut *transaction).await?;
     }
     // One look can spare a statement for each change.
     let any_subscription = "SELECT id FROM subscriptions WHERE ended IS NULL LIMIT 1";

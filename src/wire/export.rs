@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 
 use super::gate::{GateView, values_of};
-use crate::gate::{Event, EventType, Viewer};
+use crate::gate::{Event, Viewer};
 use crate::messages::StoredGate;
 
 const WITHHELD: &str = "Left out, since it may repeat a private input.";
@@ -45,12 +45,8 @@ impl ExportedGate {
                 WITHHELD.clone_into(&mut outcome.summary);
             }
         }
-        for event in &mut events {
-            use EventType::{Failed, LateResult, NotRun, Succeeded};
-            let is_a_report = matches!(event.r#type, Succeeded | Failed | NotRun | LateResult);
-            if is_a_report && public.hides_report_by(Some(&event.actor)) {
-                event.note = Some(WITHHELD.to_owned());
-            }
+        for event in events.iter_mut().filter(|event| public.hides_note_of(event)) {
+            event.note = Some(WITHHELD.to_owned());
         }
         Self { gate: view, events }
     }

@@ -61,6 +61,15 @@ pub struct GateView {
     pub repeats: Option<GateId>,
     /// How that gate stood when this one opened.
     pub repeat: Option<RepeatView>,
+    /// Present if a backup was restored that held this gate unsettled.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub restored_at: Option<Timestamp>,
+    /// What that means, for whoever is to decide it or to ask again.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub warning: Option<String>,
+    /// The digest of the configuration under which it opened.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub config: Option<String>,
     /// The whole action, with secrets by name.
     #[schema(value_type = Option<String>)]
     pub action: Option<Arc<String>>,
@@ -197,6 +206,9 @@ impl From<&StoredGate> for GateView {
                 .repeat
                 .clone()
                 .map(|repeat| RepeatView { state: repeat.state, reason: repeat.reason }),
+            restored_at: gate.restored_at,
+            warning: gate.restore_warning(),
+            config: gate.config.clone(),
             action: gate.revision.action.clone(),
             undo_after: gate.revision.undo.as_ref().map(|plan| duration::format(plan.after)),
             undo_action: gate.revision.undo.as_ref().map(|plan| plan.call.show(Audience::Approvers)),

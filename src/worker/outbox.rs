@@ -11,7 +11,7 @@ use super::webhook::Webhooks;
 use crate::gate::Destination;
 use crate::messages::{Job, News};
 use crate::sender::Sender;
-use crate::service::{self, Carrier, Deliveries, Lease, Service, Setback, Task, Unchecked};
+use crate::service::{self, Carrier, Deliveries, Lease, Recipient, Service, Setback, Task, Unchecked};
 use crate::slack_client::SlackError;
 use crate::slack_ui::{SlackUi, Undelivered};
 
@@ -106,6 +106,12 @@ impl Outbox {
             Task::Digest(digest) => self.in_slack(&lease, |slack| slack.deliver_digest(&lease, digest)).await,
             Task::Bulletin { place, has_ended } => {
                 self.in_slack(&lease, |slack| slack.deliver_bulletin(&lease, place, *has_ended)).await
+            }
+            Task::Checkpoint(Recipient::Channel(channel)) => {
+                self.in_slack(&lease, |slack| slack.deliver_checkpoint(&lease, channel)).await
+            }
+            Task::Checkpoint(Recipient::Notifier(name)) => {
+                Box::pin(self.pager.deliver_checkpoint(&lease, name)).await
             }
             Task::Page { notifier } => Box::pin(self.pager.deliver(&lease, notifier)).await,
             Task::Webhook { subscription, number, notice } => {

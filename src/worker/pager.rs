@@ -44,6 +44,24 @@ impl Pager {
             }
             (Some(_), Some(resolve)) => self.resolve(lease, name, resolve, &brief).await?,
         };
+        self.conclude(lease, name, sent).await
+    }
+
+    /// It is only triggered, since there is nothing to resolve.
+    pub async fn deliver_checkpoint(&self, lease: &Lease, name: &str) -> Result<Option<Setback>> {
+        let config = self.pages.config();
+        let Some((notifier, brief)) =
+            config.notifiers.get(name).zip(self.pages.brief_of_checkpoint(&self.own_url).await?)
+        else {
+            return Ok(None);
+        };
+        let sent = async {
+            self.send(&fill(&notifier.trigger, &brief)?, lease, name, "trigger", Instant::now()).await
+        };
+        self.conclude(lease, name, sent.await).await
+    }
+
+    async fn conclude(&self, lease: &Lease, name: &str, sent: Result<(), Miss>) -> Result<Option<Setback>> {
         let error = sent.err().map(|miss| miss.why);
         self.pages.note_attempt(lease, name, error.as_deref()).await?;
         let wait = Duration::from_secs(1 << lease.failures.min(6)).min(LONGEST_BACK_OFF);

@@ -1,4 +1,5 @@
-//! The watch: once a second, see who is on call or away, tell what needs an operator, and index what has changed.
+//! The watch: once a second, see who is on call or away, tell what needs an operator, seal the record, and index
+//! what has changed.
 //!
 //! It runs apart from the sweep, so that a slow roster keeps no timer waiting.
 
@@ -31,6 +32,7 @@ impl Watcher {
                 again_and_again(|| self.follow_staff()),
                 again_and_again(|| self.attend_to_rest()),
                 again_and_again(|| self.service.upkeep.index()),
+                again_and_again(|| self.keep_the_record()),
             )
         };
         self.service.stopping.run_until_cancelled(Box::pin(all)).await;
@@ -39,11 +41,18 @@ impl Watcher {
     /// One round, besides those that come every second.
     pub async fn watch(&self) -> Result<()> {
         self.follow_staff().await?;
+        self.keep_the_record().await?;
         self.attend_to_rest().await
     }
 
     async fn follow_staff(&self) -> Result<()> {
         self.service.staffing.follow(&mut *self.staff.lock().await).await
+    }
+
+    async fn keep_the_record(&self) -> Result<()> {
+        self.service.sealing.seal().await?;
+        self.service.sealing.send_checkpoint().await?;
+        self.service.upkeep.end_old_restore_alert().await
     }
 
     /// Turns are usually given as gates end. This covers a limit that a reload has raised or removed.

@@ -12,7 +12,7 @@ use regex::Regex;
 const FLOORS: &[&[&str]] = &[
     &["seam"],
     &["gate", "environment"],
-    &["policy", "messages", "outbound"],
+    &["policy", "messages", "record", "outbound"],
     &["store", "slack_client", "config", "wire"],
     &["call"],
     &["sender", "lookup"],

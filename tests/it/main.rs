@@ -30,6 +30,7 @@ mod opening;
 mod operations;
 mod promises;
 mod reading;
+mod record;
 mod reload;
 mod requesters;
 mod revisions;

@@ -96,11 +96,28 @@ async fn assert_taken_over(Recording { rows, told }: Recording) {
     assert_eq!(world.state_of(titled("Half approved")).await, "succeeded");
 
     // The outbox and the timers go on, and what was in flight is not sent again.
-    assert_says(world.slack.card_for(titled("Not posted")).await.text(), "Not posted");
+    assert_says(world.slack.cards_for(titled("Not posted"))[0].text(), "Not posted");
     assert_eq!(world.state_of(titled("In flight")).await, "unknown");
     assert_eq!(world.target.only_request().json(), json!({"amount": 900}));
     world.advance("5h").await;
     assert!(world.gates().await.iter().all(|gate| gate["settled"] == true));
+
+    // The log has all of it, and says which events are from before it.
+    let verified = world.host_runs(&["verify"]).await.output();
+    assert_omits(&verified, "Not sealed yet");
+    assert_eq!(verified.contains("Taken as they were found, at an upgrade"), told.schema < 8, "{verified}");
+    let export = world.person("dee").runs(&["record", "export"]).await.output();
+    assert_omits(export, r#""pin":"1234""#);
+    let expired = titled("Expired");
+    let change = format!(
+        "UPDATE gates SET document = replace(document, 'Expired', 'Lapsed') WHERE id = '{}'",
+        expired.id()
+    );
+    world.installation().database.execute(&change).await;
+    assert_says(
+        world.host_runs(&["verify"]).await.exits(1).stdout,
+        &format!("{}: it was changed", expired.id()),
+    );
 }
 
 /// A later version may say more, but nothing else.

@@ -60,6 +60,9 @@ impl Row for ExportedGate {
         ("undo_done_at", "/undo/done_at"),
         ("glass_broken_by", "/emergency/by/name"),
         ("reviewed_by", "/emergency/review/by/name"),
+        ("config", "/config"),
+        ("decided_under", "/decision/config"),
+        ("restored_at", "/restored_at"),
     ];
 }
 
@@ -72,6 +75,8 @@ impl Row for Event {
         ("actor_type", "/actor/type"),
         ("via", "/via"),
         ("note", "/note"),
+        ("digest", "/digest"),
+        ("os_user", "/os_user"),
     ];
 }
 

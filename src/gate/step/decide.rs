@@ -17,12 +17,29 @@ impl Gate {
             Shown::Revision(number) => *number == self.revision.number,
             Shown::Digest(digest) => *digest == self.revision.digest,
         };
-        if is_current || planted!(StaleCardCounts) { Ok(()) } else { Err(Refusal::Stale) }
+        let stale = if self.restored_at.is_some() { Refusal::StaleAndRestored } else { Refusal::Stale };
+        if is_current || planted!(StaleCardCounts) { Ok(()) } else { Err(stale) }
     }
 }
 
 impl Change {
     pub(super) fn decide(
+        &mut self,
+        caller: &Caller,
+        ballot: &Ballot,
+        membership: &Membership,
+        overriding: bool,
+        book: &dyn Rulebook,
+    ) -> Result {
+        self.count(caller, ballot, membership, overriding, book)?;
+        for event in self.events.iter_mut().filter(|event| event.is_a_say() && event.actor.is(&caller.actor))
+        {
+            event.admitted_as = self.gate.admissions_of(&caller.actor, membership);
+        }
+        Ok(())
+    }
+
+    fn count(
         &mut self,
         caller: &Caller,
         ballot: &Ballot,
@@ -65,7 +82,14 @@ impl Change {
     }
 
     pub(super) fn decision_by(&self, caller: &Caller, verdict: Verdict, comment: Option<String>) -> Decision {
-        Decision { verdict, by: vec![caller.actor.clone()], via: Some(caller.via), at: self.now, comment }
+        Decision {
+            verdict,
+            by: vec![caller.actor.clone()],
+            via: Some(caller.via),
+            at: self.now,
+            comment,
+            config: None,
+        }
     }
 
     fn reject(&mut self, caller: &Caller, comment: Option<String>) {
@@ -146,7 +170,8 @@ impl Change {
         let is_new = !self.gate.has_vote_of(&caller.actor);
         if is_new {
             let (by, via, comment) = (caller.actor.clone(), caller.via, comment.clone());
-            self.gate.votes.push(Vote { by, via, at: self.now, comment, counts_towards: Vec::new() });
+            let (counts_towards, admitted_as) = Default::default();
+            self.gate.votes.push(Vote { by, via, at: self.now, comment, counts_towards, admitted_as });
         } else if let Some(comment) = &comment {
             self.comment_again(caller, comment)?;
         }
@@ -188,6 +213,8 @@ impl Change {
             let stands = vote.by.is_person() && self.gate.check_may_agree(&vote.by, kind).is_ok();
             vote.counts_towards =
                 if stands { self.gate.requirements_fitted_by(&vote.by, membership) } else { Vec::new() };
+            vote.admitted_as =
+                if stands { self.gate.admissions_of(&vote.by, membership) } else { Vec::new() };
         }
         self.gate.votes = votes;
     }

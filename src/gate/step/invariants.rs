@@ -11,7 +11,8 @@ impl Change {
         let (from, to) = (before.status(), gate.status());
         let (earlier, decision) = (before.state.decision(), gate.state.decision());
         let fresh = decision.filter(|_| earlier.is_none());
-        let is_claim = from == Status::Approved && to == Status::Running;
+        let is_restore = gate.restored_at != before.restored_at;
+        let is_claim = from == Status::Approved && to == Status::Running && !is_restore;
         let is_edit = from == Status::Pending && gate.revision.number == before.revision.number + 1;
         let is_a_yes_of_people = fresh.is_some_and(|decision| {
             decision.verdict == Verdict::Approved && decision.by.iter().all(Actor::is_person)
@@ -33,7 +34,7 @@ impl Change {
         let reviewer = gate.emergency.as_ref().and_then(|it| Some(&it.review.as_ref()?.by));
         let invariants = [
             (gate.version == before.version + 1 || gate == before, "each change makes the next version"),
-            (from == to || self.leads_on(), "no state leads back"),
+            (from == to || self.leads_on() || (is_restore && to == Status::Unknown), "no state leads back"),
             (from == to || !self.events.is_empty(), "each new state is on the timeline"),
             (earlier.is_none() || earlier == decision, "a decision never changes"),
             (fresh.is_none_or(|decision| decision.at < gate.expires_at), "nothing is decided too late"),
@@ -41,7 +42,7 @@ impl Change {
             (gate.emergency.as_ref().is_none_or(|it| it.by.is_person()), "only a person breaks the glass"),
             (reviewer.is_none_or(|reviewer| !gate.involves(reviewer)), "nobody reviews their own emergency"),
             (!is_claim || !before.is_queued(), "nothing is claimed out of turn"),
-            (is_edit || gate.revision == before.revision, "only an edit changes what is asked"),
+            (is_edit || is_restore || gate.revision == before.revision, "only an edit changes what is asked"),
             (gate.facts == before.facts, "facts never change"),
             (check_fits, "each check belongs to one state"),
             (keeps_its_undo || !may_have_granted || gate.revision.undo.is_none(), "each grant has its undo"),
@@ -49,6 +50,12 @@ impl Change {
             (
                 self.claimed.is_some() == (is_claim && gate.performer == Performer::Server),
                 "only the server's claim yields an action to send",
+            ),
+            (
+                !self.events.is_empty()
+                    || !self.is_new_version()
+                    || gate.attestation() == before.attestation(),
+                "what the log attests changes only with an event",
             ),
         ];
         invariants.into_iter().find(|(holds, _)| !holds).map_or(Ok(()), |(_, invariant)| Err(invariant))

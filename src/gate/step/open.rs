@@ -130,6 +130,6 @@ impl Change {
     }
 
     fn decision_by_rule(&self, verdict: Verdict, rule: &str, comment: Option<String>) -> Decision {
-        Decision { verdict, by: vec![Actor::rule(rule)], via: None, at: self.now, comment }
+        Decision { verdict, by: vec![Actor::rule(rule)], via: None, at: self.now, comment, config: None }
     }
 }

@@ -72,12 +72,8 @@ impl Change {
             }
             None => built.action,
         };
-        let confirming = kind.and_then(|kind| kind.confirm.as_ref()).map(|confirm| Confirming {
-            fingerprint: confirm.fingerprint.clone(),
-            within: confirm.within,
-            always: confirm.always,
-            is_on_trial: recheck.proof < Proof::Proven,
-        });
+        let confirm = kind.and_then(|kind| kind.confirm.as_ref());
+        let confirming = confirm.map(|confirm| Confirming::of(confirm, recheck.proof));
         let allowed = self
             .claimed
             .as_ref()

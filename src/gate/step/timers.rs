@@ -50,6 +50,10 @@ impl Change {
             (State::Running { .. }, _) => "The server was interrupted while performing this.",
             _ => return,
         };
+        self.conclude_unknown(summary, at);
+    }
+
+    pub(super) fn conclude_unknown(&mut self, summary: &str, at: Timestamp) {
         let error = Some("It may or may not have happened. Check the target before asking again.".to_owned());
         self.conclude(Outcome { error, ..Outcome::new(Ending::Unknown, summary, at) });
     }

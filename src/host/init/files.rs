@@ -11,15 +11,19 @@ use secrecy::ExposeSecret;
 use super::answers::Answers;
 use crate::config::Config;
 use crate::host::env_file;
-use crate::host::installation::{DEFAULT_CONFIG, DEFAULT_DATABASE};
+use crate::host::installation::{DEFAULT_CONFIG, DEFAULT_DATABASE, record_key};
+use crate::record::Key;
 use crate::server::DEFAULT_SLACK_API;
 use crate::service::is_postgres_url;
 
 const TEMPLATE: &str = include_str!("signoff.toml");
 
 /// Writes both files or neither.
-pub fn write(config: &Path, database: &str, answers: &Answers) -> Result<()> {
-    let (env, variables) = (env_file::beside(config), variables(config, database, answers)?);
+pub fn write(config: &Path, database: &str, answers: &Answers, key: &Key) -> Result<()> {
+    let (env, mut variables) = (env_file::beside(config), variables(config, database, answers)?);
+    if record_key()?.is_none() {
+        variables += &env_file::line(Key::VARIABLE, key.secret().expose_secret());
+    }
     let text = configuration(&answers.channel_id, &answers.admin_id, answers.admin_email.as_deref());
     create(&env, 0o600, &variables)?;
     create(config, 0o644, &text).inspect_err(|_| drop(std::fs::remove_file(&env)))

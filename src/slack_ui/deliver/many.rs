@@ -1,4 +1,4 @@
-//! Posting what is about many gates, or none: digests and bulletins.
+//! Posting what is about many gates, or none: digests, bulletins and checkpoints.
 
 use super::once::Attempt;
 use super::{Result, Undelivered};
@@ -59,6 +59,21 @@ impl SlackUi {
                 } else {
                     Err(Undelivered::NotYet { why: format!("{place}: {error}"), wait: None })
                 }
+            }
+            posted => posted,
+        }
+    }
+
+    /// One that Slack refuses stays in the outbox, where the Admin page shows it.
+    pub async fn deliver_checkpoint(&self, lease: &Lease, channel: &str) -> Result {
+        let is_wanted =
+            self.service.config().record.as_ref().is_some_and(|it| it.to.channel.as_deref() == Some(channel));
+        let Some(checkpoint) = self.service.sealing.checkpoint().await?.filter(|_| is_wanted) else {
+            return Ok(());
+        };
+        match self.post_in(lease, channel, summaries::checkpoint(&checkpoint.to_string())).await {
+            Err(Undelivered::Slack(error)) if error.is_refusal() => {
+                Err(Undelivered::NotYet { why: format!("{channel}: {error}"), wait: None })
             }
             posted => posted,
         }

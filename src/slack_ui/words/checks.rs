@@ -10,6 +10,13 @@ pub fn unchecked(gate: &Gate) -> Option<String> {
     (!labels.is_empty()).then(|| format!(":warning: *Could not be checked:* {}", list(labels, "and")))
 }
 
+pub fn restored(gate: &Gate) -> Option<String> {
+    gate.restore_warning().map(|warning| format!(":warning: *{warning}*"))
+}
+
+pub const CHECKPOINT: &str =
+    "The record's checkpoint. `signoff verify --checkpoint FILE` shows that nothing up to here has changed.";
+
 /// It links to the earlier gate's page in the console, or else to its card.
 pub fn repeat(repeat: &Repeat, card: Option<&MessageRef>, page: Option<String>) -> String {
     let card = card.map(MessageRef::url);

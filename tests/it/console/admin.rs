@@ -259,3 +259,36 @@ async fn a_delivery_that_is_being_tried_again_is_listed_as_such() {
 
     assert_omits(ana.visits("admin").await.words(), "Retrying");
 }
+
+#[tokio::test]
+async fn the_record_shows_each_change_to_the_configuration_as_a_diff() {
+    let world = World::start().await;
+    let gate = ask(&world, refund(120)).await;
+    world.reload_with("groups.finance = ['ben']").await.unwrap();
+    let (dee, ben) = (Browser::of(&world, DEE).await, Browser::of(&world, BEN).await);
+
+    let page = dee.visits("record").await.is(200);
+
+    assert_says(page.words(), r#"-finance = ["ana", "ben", "cam"] +finance = ["ben"]"#);
+    let link = &dee.visits(&gate).await.all(r#"href="(record\?config=[^"]+)""#)[0];
+    assert_says(dee.visits(link).await.is(200).words(), r#"finance = ["ana", "ben", "cam"]"#);
+    ben.visits("record").await.is(403);
+    ben.visits(link).await.is(403);
+}
+
+#[tokio::test]
+async fn a_restored_gate_carries_its_warning_wherever_it_can_be_approved() {
+    let world = World::start().await;
+    let (gate, ana) = (ask(&world, refund(120)).await, Browser::of(&world, ANA).await);
+    let old_page = ana.visits(&gate).await;
+    world.stop_server().await;
+    world.installation().database.execute("INSERT INTO backup_mark (single) VALUES (1)").await;
+    world.start_server().await;
+
+    ana.submits(&old_page, &[APPROVE]).await.is(409);
+
+    for page in [gate.id().to_owned(), format!("together?gate={}", gate.id())] {
+        assert_says(ana.visits(page).await.words(), "This may already have been done");
+    }
+    assert_says(ana.visits("admin").await.words(), "The server started from a backup");
+}

@@ -93,7 +93,8 @@ async fn two_servers_on_one_host_have_a_cookie_each_and_the_first_releases_still
     let page = Browser { cookie: format!("signoff={secret}"), ..here.clone() }.visits("").await.is(200);
 
     let left = here.posts("sign-out", &[("csrf", &page.field("csrf"))]).await;
-    let ended = left.headers.get_all("set-cookie").iter().map(|line| line.to_str().unwrap().split("=;").next());
+    let ended =
+        left.headers.get_all("set-cookie").iter().map(|line| line.to_str().unwrap().split("=;").next());
     assert_eq!(ended.flatten().collect::<Vec<_>>(), [name, "signoff"]);
 }
 

@@ -54,6 +54,7 @@ impl Load {
             refusals: AtomicUsize::new(0),
             world,
         };
+        load.world.host_runs(&["record", "key"]).await.exits(0);
         for _ in 0..nodes {
             load.add_node().await;
         }
@@ -106,6 +107,9 @@ impl Load {
             node.stop().await.unwrap();
         }
         assert_omits(self.world.log(), "panicked");
+        let verified = self.world.host_runs(&["verify"]).await.output();
+        assert_says(&verified, "is signed by the key");
+        println!("{verified}");
         println!("{tally:?}");
         tally
     }

@@ -10,7 +10,7 @@ async fn a_backup_taken_under_load_holds_all_that_was_acknowledged_and_can_be_se
     let bot = world.agent("support-bot");
     let waiting = bot.opens(refund(120)).await;
     world.person("ben").rejects(bot.opens(refund(5)).await).await;
-    let before = exported(&world, &[]).await;
+    let before = exported(&world, &["--state", "rejected"]).await;
     let load = async {
         loop {
             bot.withdraws(bot.opens(deploy()).await).await;
@@ -27,7 +27,7 @@ async fn a_backup_taken_under_load_holds_all_that_was_acknowledged_and_can_be_se
     world.stop_server().await;
     std::fs::rename(world.path("copy.db"), world.installation().database.url()).unwrap();
     world.start_server().await;
-    assert_eq!(exported(&world, &["--kind", "refund"]).await, before);
+    assert_eq!(exported(&world, &["--state", "rejected"]).await, before);
     assert_eq!(bot.withdraws(&waiting).await.state(), "withdrawn");
 }
 

@@ -37,6 +37,7 @@ async fn everything_arrives_and_work_goes_on_where_it_stopped() {
     old.settle().await;
     let (token, gates) = (bot.token().await, exported(&old, &[]).await);
     let changes = exported(&old, &["--admin-events"]).await;
+    let checkpoint = old.person("dee").get("/v1/record/checkpoint").await.text;
     old.stop_server().await;
     // As if it had been damaged and then repaired. The next start takes it back.
     let set_aside = format!("INSERT INTO set_aside (gate_id, error) VALUES ('{}', 'damaged')", unposted.id());
@@ -50,7 +51,7 @@ async fn everything_arrives_and_work_goes_on_where_it_stopped() {
 
     let report = old.host_runs(&["move-to-postgres", &database.url()]).await.output();
 
-    assert_omits(report, ": 0 rows");
+    assert_omits(report.replace("backup_mark: 0 rows", ""), ": 0 rows");
     // The same target, so that pending gates' actions are built as they were.
     let config = std::fs::read_to_string(old.installation().config_path()).unwrap();
     let new = World::setup().config(&config).database(database).start().await;
@@ -72,6 +73,11 @@ async fn everything_arrives_and_work_goes_on_where_it_stopped() {
     new.settle().await;
     assert_eq!(new.state_of(&unposted).await, "succeeded");
     assert_eq!(old.target.requests().len(), 2);
+    std::fs::write(new.path("kept"), checkpoint).unwrap();
+    assert_says(
+        new.host_runs(&["verify", "--checkpoint", "kept"]).await.output(),
+        "It agrees with your checkpoint",
+    );
     assert_says(format!("{:#}", old.try_start_server().await.unwrap_err()), "moved to PostgreSQL");
 }
 

@@ -60,6 +60,8 @@ impl Node {
                 app_token: (transport == Transport::SocketMode).then(|| APP_TOKEN.into()),
             }),
             clock,
+            record_key: installation.record_key().map(Into::into),
+            is_restored: false,
         };
         let threads = Background::start(2);
         let server = threads.run(async move || Server::start(options).await).await?;
@@ -106,10 +108,19 @@ impl Node {
     }
 
     /// Ends it at the close of a test, and says whether it was healthy until then.
-    pub(super) fn tear_down(&self) -> anyhow::Result<()> {
+    pub(super) fn tear_down(&self, verifies_the_record: bool) -> anyhow::Result<()> {
         match &self.host {
             Host::InProcess { server, threads } => std::thread::scope(|scope| {
-                scope.spawn(|| threads.handle().block_on(shut_down(server))).join().unwrap()
+                let end = async {
+                    let faults = match server.read().await.as_ref().filter(|_| verifies_the_record) {
+                        Some(server) => server.faults_in_the_record().await?,
+                        None => Vec::new(),
+                    };
+                    shut_down(server).await?;
+                    ensure!(faults.is_empty(), "its record does not verify: {faults:#?}");
+                    Ok(())
+                };
+                scope.spawn(|| threads.handle().block_on(end)).join().unwrap()
             }),
             Host::Binary(process) => {
                 let healthy = process.status().is_none() && !process.log().contains("panicked");

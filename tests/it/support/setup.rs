@@ -170,6 +170,12 @@ impl Installation {
         self.directory().join("signoff.toml")
     }
 
+    /// The one that `signoff record key` has put into `signoff.env`.
+    pub fn record_key(&self) -> Option<String> {
+        let variables = std::fs::read_to_string(self.directory().join("signoff.env")).ok()?;
+        Some(variables.split_once("SIGNOFF_RECORD_KEY='")?.1.split_once('\'')?.0.to_owned())
+    }
+
     pub fn write_config(&self, toml: &str) {
         let toml =
             toml.replace("$TARGET", &self.target_url).replace("$DIR", self.directory().to_str().unwrap());

@@ -1,13 +1,23 @@
 //! Reaching into a test's database behind the server's back.
 
+use std::sync::Mutex;
+
 use sqlx::sqlite::SqliteConnectOptions;
 use sqlx::{AssertSqlSafe, Connection, PgConnection, SqliteConnection};
 
 use super::database::Database;
-use super::net::PATIENCE;
+use super::net::{PATIENCE, lock};
+
+/// The URLs of those that a test has written to.
+static TAMPERED_WITH: Mutex<Vec<String>> = Mutex::new(Vec::new());
 
 impl Database {
+    pub fn is_untouched(&self) -> bool {
+        !lock(&TAMPERED_WITH).contains(&self.url())
+    }
+
     pub async fn execute(&self, statements: &str) {
+        lock(&TAMPERED_WITH).push(self.url());
         let statements = sqlx::raw_sql(AssertSqlSafe(statements));
         if let Self::Sqlite(_) = self {
             let mut connection = self.file().await;

@@ -1,5 +1,5 @@
-//! One test's whole world. Dropping it fails the test if the app broke one of Slack's rules, or if one of the
-//! server's tasks died.
+//! One test's whole world. Dropping it fails the test if the app broke one of Slack's rules, if one of the
+//! server's tasks died, or if its record does not verify.
 
 use std::collections::HashMap;
 use std::net::{Ipv4Addr, SocketAddr};
@@ -259,7 +259,8 @@ impl Drop for World {
         }
         self.slack.recover();
         self.target.release();
-        if let Some(Err(error)) = node.map(|node| node.tear_down()) {
+        if let Some(Err(error)) = node.map(|node| node.tear_down(self.installation().database.is_untouched()))
+        {
             panic!("the server was not healthy: {error:#}");
         }
         let violations = self.slack.take_violations();

@@ -1,0 +1,342 @@
+//! Checking a database against its log: the leaves against the checkpoint, each event against its leaf, and each
+//! gate against its events. It reads one batch at a time, from one snapshot.
+
+use std::collections::{HashMap, HashSet};
+
+use super::{Context, Inspection};
+use crate::gate::{Event, EventType, Gate, GateId, sha256_hex};
+use crate::record::{Binding, Checkpoint, Fault, Frontier, Key, Order, PublicKey, Source, record_hash};
+use crate::store::{self, Audited, Leaf, Link, Result, Snapshot, Store, Written, document};
+
+const MOST_NAMED: usize = 20;
+
+/// What comes from outside the database.
+#[derive(Default)]
+pub struct Witnesses<'a> {
+    /// With it, events are also held to the marks that they were written with.
+    pub key: Option<&'a Key>,
+    pub public_keys: &'a [PublicKey],
+    pub checkpoint: Option<&'a Checkpoint>,
+}
+
+/// How many leaves and gates have been checked, and of how many.
+pub type Progress<'a> = &'a (dyn Fn(u64, u64) + Sync);
+
+#[derive(Default)]
+pub struct Verdict {
+    pub checkpoint: Option<Checkpoint>,
+    /// The first few.
+    pub faults: Vec<Fault>,
+    pub has_more_faults: bool,
+    pub gates: u64,
+    pub deleted: u64,
+    pub unsealed: u64,
+    /// How many leaves no server vouched for, since they are from before the log or were adopted.
+    pub inherited: u64,
+    /// The latest restore and the latest change of key, each with its leaf.
+    pub milestones: Vec<(u64, Event)>,
+}
+
+impl Inspection {
+    pub async fn verify(&self, witnesses: &Witnesses<'_>, progress: Progress<'_>) -> Result<Verdict> {
+        if self.0.needs_migrating().await? {
+            return Err(store::Error::OlderSchema);
+        }
+        verify(&self.0, witnesses, progress).await
+    }
+}
+
+impl Context {
+    /// What is wrong with the record, as far as this server's own key can tell.
+    pub async fn faults_in_the_record(&self) -> Result<Vec<Fault>> {
+        let key = self.store.notary.key();
+        let public_keys = &Vec::from_iter(key.iter().map(|key| key.public.clone()));
+        let witnesses = Witnesses { key: key.as_deref(), public_keys, checkpoint: None };
+        Ok(verify(&self.store, &witnesses, &|_, _| {}).await?.faults)
+    }
+}
+
+async fn verify(store: &Store, witnesses: &Witnesses<'_>, progress: Progress<'_>) -> Result<Verdict> {
+    let mut snapshot = store.snapshot().await?;
+    let checkpoint = snapshot.log().checkpoint().await?.as_deref().and_then(Checkpoint::find_in);
+    let size = checkpoint.as_ref().map_or(0, |checkpoint| checkpoint.size);
+    let total = size + snapshot.count_gates().await?;
+    let mut verdict = Verdict { checkpoint, ..Verdict::default() };
+    let mut marked_from = Some(0).filter(|_| witnesses.key.is_some() || witnesses.public_keys.is_empty());
+    for r#type in [EventType::KeyChanged, EventType::Restored] {
+        let milestone = snapshot.last_sealed(r#type, size).await?;
+        if let Some((leaf, _)) = milestone.as_ref().filter(|_| r#type == EventType::KeyChanged) {
+            marked_from = marked_from.and(Some(*leaf));
+        }
+        verdict.milestones.extend(milestone);
+    }
+    let mut audit =
+        Audit { snapshot, witnesses, verdict, marked_from, order: Order::default(), excused: HashMap::new() };
+
+    audit.check_signature();
+    Box::pin(audit.check_leaves(&|done| progress(done, total))).await?;
+    Box::pin(audit.check_unsealed(size)).await?;
+    Box::pin(audit.check_gates(&|done| progress(size + done, total))).await?;
+    Box::pin(audit.check_witness(size)).await?;
+    Ok(audit.verdict)
+}
+
+struct Audit<'a> {
+    snapshot: Snapshot,
+    witnesses: &'a Witnesses<'a>,
+    verdict: Verdict,
+    /// From this leaf on, events have marks that can be checked.
+    marked_from: Option<u64>,
+    order: Order,
+    /// For retention's events of which this batch has needed any: the hashes of what each deleted.
+    excused: HashMap<i64, HashSet<[u8; 32]>>,
+}
+
+impl Verdict {
+    /// A gate is named once.
+    fn add(&mut self, fault: Fault) {
+        let is_new = self
+            .faults
+            .iter()
+            .all(|known| *known != fault && (known.gate.is_none() || known.gate != fault.gate));
+        match self.faults.len() < MOST_NAMED {
+            true => self.faults.extend(is_new.then_some(fault)),
+            false => self.has_more_faults |= is_new,
+        }
+    }
+}
+
+impl Audit<'_> {
+    fn check_signature(&mut self) {
+        let keys = self.witnesses.public_keys;
+        let fault = match &self.verdict.checkpoint {
+            Some(checkpoint) if keys.is_empty() && checkpoint.is_signed() => {
+                // No mark can be checked without the key either.
+                self.marked_from = None;
+                format!("The record is signed, and there is no key to check that by. Give --key, or set {}.", Key::VARIABLE)
+            }
+            Some(checkpoint) if !keys.is_empty() && !checkpoint.is_signed_by(keys) => {
+                "The log's checkpoint is not signed by the key. The log was rebuilt without it, or this is the wrong key.".to_owned()
+            }
+            _ => return,
+        };
+        self.verdict.add(Fault::new(fault));
+    }
+
+    async fn check_leaves(&mut self, progress: &(dyn Fn(u64) + Sync)) -> Result<()> {
+        let (mut tree, mut next, mut is_whole) = (Frontier::empty(), 0, true);
+        while let leaves = self.snapshot.log().leaves(next..u64::MAX).await?
+            && !leaves.is_empty()
+        {
+            self.excused.clear();
+            for leaf in leaves {
+                if leaf.number != next {
+                    self.verdict.add(Fault::new(format!("The log lacks leaf {next}: events were removed.")));
+                }
+                let stored = tree.push(leaf.hashes.first().copied().unwrap_or_default());
+                is_whole &= leaf.number == next && stored == leaf.hashes;
+                next = leaf.number + 1;
+                self.check_leaf(&leaf).await?;
+            }
+            progress(next);
+        }
+        let (size, root) =
+            self.verdict.checkpoint.as_ref().map_or((0, Frontier::empty().root()), |it| (it.size, it.root));
+        if next != size {
+            self.verdict
+                .add(Fault::new(format!("The log has {next} leaves, and its checkpoint says {size}.")));
+        } else if !is_whole || tree.root() != root {
+            self.verdict.add(Fault::new("The log's hashes do not lead to its checkpoint."));
+        }
+        Ok(())
+    }
+
+    async fn check_leaf(&mut self, leaf: &Leaf) -> Result<()> {
+        let (number, hash) = (leaf.number, leaf.hashes.first().copied().unwrap_or_default());
+        self.verdict.inherited += u64::from(matches!(leaf.source, Some(Source::Upgrade | Source::Adopted)));
+        let Some((written, text)) = leaf.event.as_ref().zip(leaf.text()) else {
+            self.verdict.deleted += 1;
+            if !self.is_excused(leaf.deleted_by, hash.0).await? {
+                self.verdict.add(Fault::of(
+                    leaf.gate.as_ref(),
+                    format!("an event was removed, and not by retention (leaf {number})."),
+                ));
+            }
+            return Ok(());
+        };
+        let gate = written.entry.gate.as_ref();
+        let event = event_of(written).filter(|_| {
+            record_hash(text.as_bytes()) == hash && (leaf.source.is_some() || self.is_marked(written, number))
+        });
+        let Some(event) = event else {
+            self.verdict.add(Fault::of(
+                leaf.gate.as_ref().or(gate),
+                format!("an event was changed (leaf {number})."),
+            ));
+            return Ok(());
+        };
+        if let Err(fault) =
+            self.order.check(number, gate, leaf.source, &Binding::parse(written.entry.binding.as_deref()))
+        {
+            self.verdict.add(fault);
+        }
+        if gate.is_some() && !leaf.is_gate_stored {
+            self.verdict.add(Fault::of(gate, "it was removed, and not by retention."));
+        }
+        if let Some(digest) = event.digest.filter(|_| event.r#type == EventType::ConfigChanged)
+            && self
+                .snapshot
+                .configuration(&digest)
+                .await?
+                .is_none_or(|text| format!("sha256:{}", sha256_hex(text)) != digest)
+        {
+            self.verdict
+                .add(Fault::new(format!("The configuration of {:.0} was changed or removed.", event.at)));
+        }
+        Ok(())
+    }
+
+    /// Yes if that cannot be told.
+    fn is_marked(&self, event: &Written, number: u64) -> bool {
+        self.marked_from.is_none_or(|from| number < from || event.entry.is_vouched_for_by(self.witnesses.key))
+    }
+
+    /// Retention's event is itself checked in its turn.
+    async fn is_excused(&mut self, deleted_by: Option<i64>, hash: [u8; 32]) -> Result<bool> {
+        let Some(id) = deleted_by else { return Ok(false) };
+        if !self.excused.contains_key(&id) {
+            let (binding, _) = self.snapshot.log().deletion(id).await?.unwrap_or_default();
+            self.excused
+                .insert(id, Binding::parse(binding.as_deref()).deleted_leaves().map(|hash| hash.0).collect());
+        }
+        Ok(self.excused.get(&id).is_some_and(|hashes| hashes.contains(&hash)))
+    }
+
+    /// Each is judged as the sealer will judge it.
+    async fn check_unsealed(&mut self, size: u64) -> Result<()> {
+        let mut after = i64::MIN;
+        while let waiting = self.snapshot.log().unsealed(after).await?
+            && let Some(last) = waiting.last()
+        {
+            after = last.id;
+            for event in &waiting {
+                let (number, entry) = (size + self.verdict.unsealed, &event.entry);
+                let source = match entry.mac {
+                    None if entry.binding.is_none() && self.witnesses.public_keys.is_empty() => {
+                        Some(Source::Upgrade)
+                    }
+                    Some(_) if self.is_marked(event, number) => None,
+                    _ => Some(Source::Unknown),
+                };
+                let binding = Binding::parse(entry.binding.as_deref());
+                if let Err(fault) = self.order.check(number, entry.gate.as_ref(), source, &binding) {
+                    self.verdict.add(fault);
+                }
+                self.verdict.unsealed += 1;
+            }
+        }
+        if self.snapshot.has_a_stray_admin_event().await? {
+            self.verdict.add(Fault::new("An admin event was added outside signoff."));
+        }
+        Ok(())
+    }
+
+    async fn check_gates(&mut self, progress: &(dyn Fn(u64) + Sync)) -> Result<()> {
+        let mut after = GateId(String::new());
+        while let gates = self.snapshot.gates_after(after.as_str()).await?
+            && let Some(last) = gates.last()
+        {
+            after = last.id.clone();
+            for audited in &gates {
+                let problem = match check_gate(audited) {
+                    Ok(gate) => self.changed_attachment(gate).await?,
+                    Err(problem) => Some(problem),
+                };
+                problem
+                    .into_iter()
+                    .for_each(|problem| self.verdict.add(Fault::of(Some(&audited.id), problem)));
+            }
+            self.verdict.gates += gates.len() as u64;
+            progress(self.verdict.gates);
+        }
+        Ok(())
+    }
+
+    async fn changed_attachment(&mut self, gate: &Gate) -> Result<Option<String>> {
+        for file in &gate.attachments {
+            if self
+                .snapshot
+                .attachment(&gate.id, &file.name)
+                .await?
+                .is_none_or(|text| sha256_hex(text) != file.sha256)
+            {
+                return Ok(Some("an attachment was changed or removed.".to_owned()));
+            }
+        }
+        Ok(None)
+    }
+
+    async fn check_witness(&mut self, size: u64) -> Result<()> {
+        let Some(witness) = self.witnesses.checkpoint else { return Ok(()) };
+        if self.snapshot.log().with_nodes(|nodes| nodes.root(witness.size)).await? == Some(witness.root) {
+            return Ok(());
+        }
+        let is_anothers = self.verdict.checkpoint.as_ref().is_some_and(|own| own.origin != witness.origin);
+        let restore = self.snapshot.last_sealed(EventType::Restored, witness.size).await?;
+        let cause = match restore {
+            _ if is_anothers => "It is another log's, or this log was begun afresh.".to_owned(),
+            Some((leaf, event)) => format!(
+                "The log forks at leaf {leaf}, where a backup was restored at {:.0}. That explains it only if the \
+                 checkpoint is from before then.",
+                event.at
+            ),
+            None if size < witness.size => format!("The log was cut back to {size} leaves."),
+            None => "The log was rewritten.".to_owned(),
+        };
+        let lead = format!(
+            "The log does not begin with the {} leaves of the checkpoint that you gave.",
+            witness.size
+        );
+        self.verdict.add(Fault::new(format!("{lead} {cause}")));
+        Ok(())
+    }
+}
+
+/// `None` if it cannot be read, or its columns say something else.
+fn event_of(written: &Written) -> Option<Event> {
+    let event = document::decode::<Event>(&written.entry.document).ok()?;
+    (event.r#type.to_string() == written.r#type && event.at.as_millisecond() == written.at).then_some(event)
+}
+
+/// Each change must start from the state that the one before it left, and the last must leave the gate as it is.
+fn check_gate(Audited { gate, is_filed_rightly, events, .. }: &Audited) -> Result<&Gate, String> {
+    if events.is_empty() {
+        return Err("it has no events: it was added outside signoff, or they were removed.".to_owned());
+    }
+    let gate = gate.as_ref().ok_or("it cannot be read.")?;
+    let (mut attested, mut state, mut ids) = (None, None, HashSet::new());
+    for Link { binding, is_stray } in events {
+        let binding = Binding::parse(binding.as_deref());
+        if *is_stray || binding.id.is_some_and(|id| !ids.insert(id)) {
+            return Err("an event was added outside signoff.".to_owned());
+        }
+        if binding.before.is_some_and(|before| attested.as_ref().is_some_and(|attested| *attested != before))
+        {
+            return Err("it was changed outside signoff, between two of its events.".to_owned());
+        }
+        (attested, state) = (binding.after.or(attested), binding.state.or(state));
+    }
+    match state {
+        Some(state) if state != gate.status() => {
+            Err(format!("it was changed: it is {}, and its events leave it {state}.", gate.status()))
+        }
+        _ if attested.is_some_and(|attested| attested != gate.attestation()) => {
+            Err("it was changed: its input, its decision or its outcome is not what its events recorded."
+                .to_owned())
+        }
+        _ if !is_filed_rightly => {
+            Err("it was changed, so that lists no longer find it as they should.".to_owned())
+        }
+        _ => Ok(gate),
+    }
+}
