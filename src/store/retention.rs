@@ -140,7 +140,7 @@ async fn record_deletion(transaction: &mut Transaction, gates: &[String], now: T
     insert.push(" RETURNING id");
     let id = insert.one(&mut *transaction).await?.get::<i64>(0)?;
     let mut mark = sql!(
-        "UPDATE leaves SET deleted_by = $1 WHERE number IN (SELECT leaf FROM events WHERE gate_id IN ",
+        "UPDATE leaves SET deleted_by = $1, gate_id = NULL WHERE number IN (SELECT leaf FROM events WHERE gate_id IN ",
         id
     );
     mark.rows([gates.iter().map(Into::into)]).push(")");

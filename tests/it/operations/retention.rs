@@ -43,7 +43,7 @@ async fn it_counts_from_a_gates_last_event_and_spares_what_is_unfinished() {
 }
 
 #[tokio::test]
-async fn a_deleted_gate_leaves_nothing_in_a_backup() {
+async fn a_deleted_gate_leaves_nothing_in_a_backup_but_its_id_in_the_event_that_says_so() {
     let world = World::setup().with(A_DAY).database(database::Database::sqlite()).start().await;
     let bot = world.agent("support-bot");
     bot.post("/v1/subscriptions", json!({"subject_prefix": ""})).await.ok();
@@ -52,14 +52,16 @@ async fn a_deleted_gate_leaves_nothing_in_a_backup() {
     world.person("ana").approves(&gate).await;
     let traces = async |name: &str| {
         world.host_runs(&["backup", name]).await.exits(0);
-        String::from_utf8_lossy(&std::fs::read(world.path(name)).unwrap()).matches(gate.id()).count()
+        let file = std::fs::read(world.path(name)).unwrap();
+        [gate.id(), "ord_42", "order:42", "step one"]
+            .map(|text| String::from_utf8_lossy(&file).matches(text).count())
     };
     world.advance("1h").await;
-    assert!(traces("before.db").await > 0);
+    assert!(traces("before.db").await.iter().all(|count| *count > 0));
 
     world.advance("25h").await;
 
-    assert_eq!(traces("after.db").await, 0);
+    assert_eq!(traces("after.db").await, [1, 0, 0, 0]);
 }
 
 #[tokio::test]

@@ -13,7 +13,9 @@ fn on_sqlite() -> Setup {
 }
 
 async fn back_up(world: &World) {
-    world.settle().await;
+    for person in ["ana", "ben", "cam", "dee"] {
+        world.person(person).token().await;
+    }
     world.host_runs(&["backup", "copy.db"]).await.exits(0);
 }
 
@@ -34,7 +36,7 @@ async fn back_up_in_flight(world: &World) -> [Gate; 2] {
     let running = ben.approves(&bot.opens(refund(120)).await).await;
     world.target.receives(sent + 1).await;
     let approved = ben.approves(&bot.opens(refund(130)).await).await;
-    world.host_runs(&["backup", "copy.db"]).await.exits(0);
+    back_up(world).await;
     world.target.release();
     world.reaches(&approved, "succeeded").await;
     world.settle().await;
@@ -46,6 +48,7 @@ async fn a_pending_gate_is_sent_again_only_if_people_approve_it_under_the_warnin
     let (world, _) = signed(on_sqlite().with("kinds.refund.quorum = 2")).await;
     let gate = world.agent("support-bot").opens(refund(120)).await;
     world.person("ana").approves(&gate).await;
+    world.settle().await;
     back_up(&world).await;
     let old_card = world.slack.card_for(&gate).await;
     world.person("ben").approves(&gate).await;
@@ -118,6 +121,7 @@ async fn a_countdown_does_not_run_again() {
     let rule = "rules = [{ name = 'small', kinds = ['refund'], mode = 'delay', window = '10m' }]";
     let world = on_sqlite().with(rule).start().await;
     let gate = world.agent("support-bot").opens(refund(5)).await;
+    world.settle().await;
     back_up(&world).await;
     world.advance("10m").await;
     assert_eq!(world.state_of(&gate).await, "succeeded");
@@ -143,7 +147,7 @@ async fn a_grant_that_may_have_been_made_is_taken_back() {
     world.person("lead1").approves(&ask("read").await).await;
     world.target.receives(1).await;
     world.person("lead1").approves(&ask("write").await).await;
-    world.host_runs(&["backup", "copy.db"]).await.exits(0);
+    back_up(&world).await;
     world.target.release();
     world.target.receives(2).await;
 

@@ -158,6 +158,6 @@ async fn a_running_server_stops_sealing_a_log_that_is_not_its_own_and_says_so() 
 
     database.execute("UPDATE checkpoint SET note = (SELECT note FROM old)").await;
     world.settle().await;
-    assert_eq!(world.person("ana").get("/v1/alerts").await.ok()["alerts"], json!([]));
     assert_omits(verified(&world, &[]).await, "Not sealed yet");
+    assert_eq!(world.person("ana").get("/v1/alerts").await.ok()["alerts"], json!([]));
 }
