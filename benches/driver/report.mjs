@@ -69,12 +69,21 @@ const PARTS = {
     show({ signoff });
     for (const [figure, ms] of Object.entries(signoff)) verdict(`${figure}, under 100`, ms, ms < 100);
     const [full, empty] = await alternate(() => scale.latencies(rigs[0]), () => scale.latencies(rigs[1]));
+    show({ verifyFull: await scale.verify(rigs[0]), verifyEmpty: await scale.verify(rigs[1]) });
     for (const rig of rigs) await rig.stop();
     show({ full, empty });
     for (const figure of /** @type {const} */ (['openP99Ms', 'clickP99Ms', 'listP99Ms'])) {
       const ratio = full[figure] / empty[figure];
       verdict(`${figure}, within 2 × an empty database's`, ratio, ratio <= 2);
     }
+  },
+
+  async sealing() {
+    const rounds = [];
+    for (let round = 0; round < ROUNDS; round += 1) rounds.push(await scale.sealing());
+    const signoff = medians(rounds);
+    show({ signoff });
+    verdict("the sealer's share of a gate's CPU, under 5%", signoff.sealingPercent, signoff.sealingPercent < 5);
   },
 
   async waiters() {

@@ -21,6 +21,7 @@ class Rig {
   agent = new http.Agent({ keepAlive: true, timeout: 4000 }); // drops idle sockets before a server does
   dataDir = fs.mkdtempSync(path.join(os.tmpdir(), 'gate-bench-')); // kept, with peer.log, on failure
   database = path.join(this.dataDir, 'state.db');
+  hostSettings = { ...process.env, SIGNOFF_CONFIG: path.join(this.dataDir, 'signoff.toml'), SIGNOFF_DATABASE: this.database };
   token = 'none';
 
   /**
@@ -105,8 +106,7 @@ class Rig {
    * @param {string[]} command
    */
   onTheHost(...command) {
-    const env = { ...process.env, SIGNOFF_CONFIG: path.join(this.dataDir, 'signoff.toml'), SIGNOFF_DATABASE: this.database };
-    return execFileSync(String(process.env.SIGNOFF_BIN), command, { env, encoding: 'utf8' }).trim();
+    return execFileSync(String(process.env.SIGNOFF_BIN), command, { env: this.hostSettings, encoding: 'utf8' }).trim();
   }
 
   newGate() {

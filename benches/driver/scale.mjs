@@ -1,4 +1,6 @@
 // What is measured for signoff alone: a long history, many waiters, and many deadlines at once.
+import { spawn } from 'node:child_process';
+import fs from 'node:fs/promises';
 import { setTimeout as sleep } from 'node:timers/promises';
 import Database from 'better-sqlite3';
 import { assertFaultless, clickAcks, percentile } from './figures.mjs';
@@ -8,6 +10,7 @@ const SETTLED = 1_000_000;
 const PENDING = 100_000;
 const CROWD = 10_000;
 const GATES_A_DAY = 3000;
+const UNSEAL = 'DELETE FROM checkpoint; DELETE FROM leaves; UPDATE events SET leaf = NULL';
 
 /** @typedef {import('./standin.mjs').Gate} Gate */
 
@@ -22,6 +25,8 @@ async function withHistory() {
   // Copies of those two real gates, with their events, under older ids.
   const db = new Database(rig.database);
   db.exec('PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF; PRAGMA cache_size = -1000000');
+  // As an upgrade would find them, since no server has vouched for the copies.
+  db.exec(`${UNSEAL}; UPDATE events SET binding = NULL, mac = NULL`);
   const total = SETTLED + PENDING;
   db.exec(`CREATE TEMP TABLE copies AS
     WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < ${total})
@@ -32,28 +37,32 @@ async function withHistory() {
   // Each has a word of its own to be found by, and the settled ones are spread over a year.
   const day = `date('now', iif(state = 'pending', 0, (i - ${total}) / ${GATES_A_DAY}) || ' days')`;
   const worded = `replace(replace(document, '${settled.id}', 'order_' || i), '${pending.id}', 'order_' || i)`;
-  const document = `replace(replace(${worded}, old_id, new_id), date('now'), ${day})`;
-  copy(db, 'gates', 'id', { id: 'new_id', requester, idempotency_key: 'new_id', document });
+  const renamed = `replace(${worded}, '"id":"bench"', '"id":"' || substr(${requester}, length('agent:_')) || '"')`;
+  const document = `replace(replace(${renamed}, old_id, new_id), date('now'), ${day})`;
+  const openedAt = `opened_at - 1000 * (unixepoch(date('now')) - unixepoch(${day}))`;
+  copy(db, 'gates', 'id', { id: 'new_id', requester, idempotency_key: 'new_id', opened_at: openedAt, document });
   copy(db, 'messages', 'gate_id', { gate_id: 'new_id' });
   copy(db, 'events', 'gate_id', { id: 'NULL', gate_id: 'new_id' });
   db.close();
+  const began = performance.now();
+  rig.onTheHost('record', 'key', '--adopt');
+  console.log(`the history was sealed after ${Math.round((performance.now() - began) / 1000)} s`);
   await rig.peer.start();
-  await catchesUp(rig, 'indexed', 'SELECT 1 FROM search_backlog');
+  console.log(`the history was indexed after ${Math.round(await catchesUp(rig, 'SELECT 1 FROM search_backlog'))} s`);
   return rig;
 }
 
 /**
- * Waits until the server has worked off a backlog, and says how long that took.
+ * Waits until the server has worked off a backlog, and gives the seconds that it took.
  * @param {Rig} rig
- * @param {string} done
  * @param {string} backlog
  */
-async function catchesUp(rig, done, backlog) {
+async function catchesUp(rig, backlog) {
   const began = performance.now();
   const db = new Database(rig.database, { readonly: true });
   while (db.prepare(`${backlog} LIMIT 1`).get()) await sleep(500);
   db.close();
-  console.log(`the history was ${done} after ${Math.round((performance.now() - began) / 1000)} s`);
+  return (performance.now() - began) / 1000;
 }
 
 /**
@@ -123,6 +132,46 @@ async function consolePages(rig) {
   };
 }
 
+/**
+ * `signoff verify` of the whole database.
+ * @param {Rig} rig
+ */
+async function verify(rig) {
+  const began = performance.now();
+  const child = spawn(String(process.env.SIGNOFF_BIN), ['verify'], { env: rig.hostSettings, stdio: 'inherit' });
+  let peakMiB = 0;
+  while (child.exitCode === null && child.signalCode === null) {
+    const status = await fs.readFile(`/proc/${child.pid}/status`, 'utf8').catch(() => '');
+    peakMiB = Math.max(peakMiB, Number(status.match(/VmHWM:\s+(\d+)/)?.[1] ?? 0) / 1024);
+    await sleep(20);
+  }
+  if (child.exitCode !== 0) throw new Error('the record does not verify');
+  return { seconds: (performance.now() - began) / 1000, peakMiB };
+}
+
+/**
+ * What the sealer costs. Rounds differ by more than that, so after one the server seals the same events again, with
+ * nothing else to do. The cost of a start is taken off.
+ */
+async function sealing() {
+  const rig = await Rig.start('signoff');
+  await rig.withGates(CROWD);
+  await sleep(2000);
+  const gateMs = rig.peer.usage().cpuMs;
+  /** @param {string} statements */
+  const startAfter = async (statements) => {
+    await rig.peer.kill();
+    new Database(rig.database).exec(statements).close();
+    await rig.peer.start();
+    await sleep(3000);
+    await catchesUp(rig, 'SELECT 1 FROM events WHERE leaf IS NULL');
+    return rig.peer.usage().cpuMs;
+  };
+  const sealMs = (await startAfter(UNSEAL)) - (await startAfter(''));
+  await rig.stop();
+  return { cpuMsPerGate: gateMs / CROWD, sealingCpuMsPerGate: sealMs / CROWD, sealingPercent: (100 * sealMs) / gateMs };
+}
+
 /** A server with no history, but for a page of pending gates so that its lists are as long. */
 async function withoutHistory() {
   const rig = await Rig.start('signoff');
@@ -187,4 +236,4 @@ function clickFigures(batch) {
   return { clicks: batch.length, clickAckP99Ms: percentile(acks, 0.99), slowestClickAckMs: percentile(acks, 1) };
 }
 
-export { consolePages, due, latencies, waiters, withHistory, withoutHistory };
+export { consolePages, due, latencies, sealing, verify, waiters, withHistory, withoutHistory };

@@ -6,6 +6,7 @@ export SIGNOFF_CONFIG="$data/signoff.toml" SIGNOFF_DATABASE="$DATABASE" SIGNOFF_
 unset SLACK_APP_TOKEN
 if [ ! -f "$data/token" ]; then
   sed "s|STAND_IN|$STAND_IN|" signoff.toml >"$SIGNOFF_CONFIG"
+  "$SIGNOFF_BIN" record key >/dev/null
   "$SIGNOFF_BIN" token create --agent bench >"$data/token"
 fi
 exec "$SIGNOFF_BIN" serve

@@ -191,6 +191,7 @@ async fn any_other_backup_is_declared_with_a_flag_and_the_next_start_is_an_ordin
 async fn a_move_goes_on_where_it_stopped_and_what_is_left_behind_is_a_backup() {
     let world = on_sqlite().start().await;
     let job = world.person("lead1").approves(&world.agent("ci").opens(deploy()).await).await;
+    assert_eq!(world.state_of(&job).await, "approved");
     assert_says(
         world.host_runs(&["backup", "--move", "copy.db"]).await.exits(1).stderr,
         "stop the server first",
