@@ -16,7 +16,7 @@ use std::fmt;
 pub use tlog_tiles::{Hash, record_hash};
 
 pub use self::checkpoint::Checkpoint;
-pub use self::entry::{Binding, Entry, Order, Source};
+pub use self::entry::{Binding, Entry, Order, Roots, Source};
 pub use self::export::{Deletion, ExportCheck, Proof, stub};
 pub use self::key::{Key, PublicKey};
 pub use self::tree::{Frontier, Nodes, parse_hashes, write_hashes};

@@ -100,6 +100,8 @@ impl Simulation {
         // Longer than any gate's life.
         for _ in 0..20 {
             for node in 0..self.nodes.len() {
+                // Or the time that has passed would count against what the sweep begins, as a stall does.
+                self.run_node(node)?;
                 self.sweep(node)?;
                 while self.go_on(node)? {}
             }

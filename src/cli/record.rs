@@ -4,7 +4,7 @@ use std::io::{self, Write};
 use std::process::ExitCode;
 use std::time::Duration;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use clap::{Args, Subcommand};
 use jiff::Timestamp;
 
@@ -56,9 +56,14 @@ pub struct Export {
 impl Export {
     async fn run(self, client: &Client, _: Screen) -> Result<Exit> {
         let mut query = LeafQuery { from: self.from, since: self.since, until: self.until };
-        let (mut client, mut is_empty) = (client.clone(), true);
+        let (mut client, mut is_empty, mut root) = (client.clone(), true, None);
         loop {
             let page = client.leaves(&query).await.context("The export is incomplete")?;
+            ensure!(
+                root.replace(page.ends_with).is_none_or(|root| root == page.starts_with),
+                "The log has forked, as it does when a backup is restored. Keep what you have, and start a new file \
+                 with --since the time of that backup."
+            );
             // In one piece, so that an export which is stopped ends with a proof.
             let text: String = page.lines.iter().flat_map(|line| [line, "\n"]).collect();
             match io::stdout().write_all(text.as_bytes()) {

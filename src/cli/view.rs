@@ -28,7 +28,11 @@ pub fn gates(gates: &[GateView]) -> String {
             gate.kind.clone(),
             gate.requester.to_string(),
             opened,
-            gate.headline().to_owned(),
+            format!(
+                "{}{}",
+                if gate.warning.is_some() { "(may already be done) " } else { "" },
+                gate.headline()
+            ),
         ]
     };
     table(Some(["ID", "STATE", "KIND", "REQUESTER", "OPENED", "TITLE"]), gates.iter().map(row))
@@ -59,7 +63,6 @@ pub fn gate(gate: &GateView) -> String {
         ("Barred", (!gate.barred.is_empty()).then(|| words::names(&gate.barred))),
         ("Opened", Some(words::time(gate.opened_at))),
         ("Digest", Some(gate.digest.clone())),
-        ("Configuration", gate.config.clone()),
     ];
     let reasons = gate.reasons.iter().map(|reason| ("Rule", format!("{}: {}", reason.rule, reason.text)));
     let attachments = gate.attachments.iter().map(|file| {
@@ -117,8 +120,15 @@ pub fn timeline(events: &[Event]) -> String {
         let via = event.via.map(|via| format!(" via {via}")).unwrap_or_default();
         let details =
             event.code.iter().chain(&event.note).cloned().chain(event.changes.iter().map(words::change));
-        let details =
-            details.chain(event.admitted_as.iter().map(ToString::to_string)).collect::<Vec<_>>().join("; ");
+        let config = event
+            .config
+            .iter()
+            .map(|digest| format!("configuration {:.12}", digest.trim_start_matches("sha256:")));
+        let details = details
+            .chain(event.admitted_as.iter().map(ToString::to_string))
+            .chain(config)
+            .collect::<Vec<_>>()
+            .join("; ");
         [words::time(event.at), event.r#type.to_string(), format!("{}{via}", event.actor), details]
     };
     format!("Timeline\n{}", table(None, events.iter().map(row)))

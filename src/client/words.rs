@@ -55,7 +55,13 @@ pub fn standing(gate: &GateView) -> String {
         }
         Status::Approved => {
             let trouble = gate.checking.as_ref().and_then(|checking| checking.error.as_deref());
-            sentences.push(with_reason("It is not yet performed".into(), trouble));
+            sentences.push(with_reason(
+                format!(
+                    "It is not yet performed{}",
+                    if gate.warning.is_some() { " since the restore" } else { "" }
+                ),
+                trouble,
+            ));
         }
         Status::Running if let Some(checking) = &gate.checking => {
             sentences.push(format!("signoff is checking what became of it, until {}", time(checking.until)));

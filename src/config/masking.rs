@@ -40,6 +40,9 @@ static PATTERNS: LazyLock<Vec<Regex>> = LazyLock::new(|| {
     let patterns = [
         r#"://[^/[:space:]:@"']*:([^/[:space:]"'{]+)@"#.to_owned(),
         r"(?i-u:bearer|basic) +([[:alnum:]][[:alnum:]._~+/=-]*[0-9=][[:alnum:]._~+/=-]*)".to_owned(),
+        r"(?:Bearer|Basic) +([[:alnum:]][[:alnum:]._~+/=-]{7,})".to_owned(),
+        // As in a line that has been commented out.
+        format!(r#"(?i-u:{})["']? *= *["']([^"'{{\n]+)["']"#, SENSITIVE_ENDINGS.join("|")),
         // As in a query, a header, a flag, or JSON within a string.
         format!(r#"(?i-u:password|passwd|pwd|secret|token|[?&_-]key|apikey|[?&]sig|signature)(?:\\?"? ?: ?\\?"?|=\\?["']?){value}"#),
         format!(r"(?: --?(?i-u:password|token|api-key)| -u| --user) +{value}"),
@@ -152,6 +155,8 @@ mod tests {
             r#"body = "{\"token\": \"hunter2\"}""#,
             "# was xoxb-1234-hunter2",
             "# old password: hunter2",
+            "# env.PGPASSWORD = \"hunter2\"",
+            "a = 1 # headers = { X-Api-Key = 'hunter2' }",
             "pem = '''-----BEGIN PRIVATE KEY-----\nhunter2\n-----END PRIVATE KEY-----'''",
         ] {
             let masked = masked(text);

@@ -69,7 +69,6 @@ fn of_change(ConfigChange { at, after, before }: &ConfigChange) -> Markup {
             @match (before, after) {
                 (_, None) => p.meta { "This was before the upgrade from which texts are kept." },
                 (None, _) => p.meta { "This is the first one whose text is kept." },
-                (Some(before), Some(after)) if before.text == after.text => p.meta { "Only a masked credential changed." },
                 (Some(before), Some(after)) => {
                     (Coloured(&TextDiff::configure().timeout(PATIENCE).diff_lines(&before.text, &after.text).unified_diff().to_string()))
                 },

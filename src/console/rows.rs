@@ -39,8 +39,9 @@ pub fn remark(gate: &Gate, now: Timestamp) -> String {
     if let Some(decision) = gate.state.decision() {
         return decision.after_edits_by(gate.editor());
     }
+    let doubt = gate.restore_warning().map(|_| "may already be done".to_owned());
     if gate.status() != Status::Pending {
-        return String::new();
+        return doubt.unwrap_or_default();
     }
     let (votes, quorum) = gate.progress();
     let time = match gate.state.window_ends_at() {
@@ -48,6 +49,7 @@ pub fn remark(gate: &Gate, now: Timestamp) -> String {
         None => format!("{} left", parts::time_left(gate.expires_at, now)),
     };
     let parts = [
+        doubt,
         (quorum > 1).then(|| format!("{votes} of {quorum}")),
         gate.is_parked().then(|| "parked".into()),
         Some(time),

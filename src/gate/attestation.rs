@@ -5,66 +5,100 @@
 //! out wherever it is not used. The recordings in `tests/it/upgrade` pin them.
 
 use jiff::Timestamp;
+use serde::Serialize;
 use sha2::{Digest, Sha256};
 
-use super::{Actor, Decision, Gate, Outcome, State, digest, sha256_hex};
+use super::{Actor, Admission, Decision, Emergency, Gate, Outcome, State, digest, sha256_hex};
 
 impl Gate {
     /// All that it covers changes only along with an event.
     pub fn attestation(&self) -> String {
         let mut parts = Parts::default();
-        parts.texts([&self.salt, &self.id.0, &self.kind, &self.title]);
-        parts.texts(&self.context).texts(&self.subject).texts(&self.private_inputs);
+        self.attest_request(&mut parts);
+        self.attest_authority(&mut parts);
+        self.attest_decision(&mut parts);
+        self.attest_outcome(&mut parts);
+        hex::encode(parts.0.finalize())
+    }
+
+    fn attest_request(&self, parts: &mut Parts) {
+        parts.texts([&self.salt, &self.id.0, &self.kind, &self.title, &self.performer.to_string()]);
+        parts.texts(&self.context).texts(&self.subject).texts(&self.private_inputs).texts(&self.config);
+        parts.actors([&self.requester]).actors(&self.on_behalf_of).actors(&self.acts_for);
+        parts.texts([self.requester_details.text()]).texts(&self.once_key);
+        parts.times([self.opened_at, self.expires_at]).times(self.restored_at);
         parts
-            .actors([&self.requester])
-            .actors(&self.on_behalf_of)
-            .actors(&self.acts_for)
-            .actors(&self.barred);
-        parts.times([self.opened_at, self.expires_at]).times(self.restored_at).texts(&self.config);
-        parts.texts(self.facts.iter().flat_map(|fact| [&fact.name, fact.value.text()]));
+            .texts(self.facts.iter().flat_map(|fact| [&fact.name, fact.value.text()]))
+            .texts(&self.unchecked);
         parts.texts(self.attachments.iter().flat_map(|file| [&file.name, &file.sha256]));
         parts.texts(self.questions.iter().map(|question| digest::question(question).to_string()));
+        parts.texts(self.repeat.iter().map(|repeat| format!("{} {}", repeat.state, repeat.by_key)));
 
         let revision = &self.revision;
         parts.texts([self.proposed_input().text(), revision.input.text(), &revision.digest]);
         parts.texts(revision.action.as_deref()).texts(revision.masked_action.as_deref());
         parts.texts(&revision.summary).actors(&revision.edited_by);
+    }
 
+    /// All that is stored of who may decide it.
+    fn attest_authority(&self, parts: &mut Parts) {
+        parts.actors(&self.barred).texts(&self.opened_with).texts(&self.owner).texts(self.held_by());
         for need in &self.requirements {
             parts.texts(&need.approvers).texts([need.quorum.to_string()]).texts(&need.rule);
         }
-        parts.actors(self.votes.iter().map(|vote| &vote.by)).texts([self.status().to_string()]);
-        if let Some(Decision { verdict, by, via, at, comment, config }) = self.state.decision() {
-            let via = via.map(|via| serde_json::json!(via).to_string());
-            parts
-                .texts([verdict.to_string()])
-                .actors(by)
-                .texts(via)
-                .times([*at])
-                .texts(comment)
-                .texts(config);
+        parts.texts([self.escalated.to_string()]).texts(self.state.window().map(|window| &window.rule));
+        for step in &self.escalations {
+            parts.times([step.at]).texts(&step.to);
         }
+        for named in &self.named {
+            parts.texts([&named.fact]).actors(&named.people);
+        }
+    }
+
+    fn attest_decision(&self, parts: &mut Parts) {
+        parts.texts([self.status().to_string()]);
+        for vote in &self.votes {
+            parts.actors([&vote.by]).names([vote.via]).times([vote.at]).texts(&vote.comment);
+            // Until then, each later vote counts it again.
+            if self.state.decision().is_some() {
+                parts.texts(vote.counts_towards.iter().map(usize::to_string));
+                for Admission { entry, r#type, rule, step } in &vote.admitted_as {
+                    parts.texts([entry]).names([r#type]).texts(rule).names(step);
+                }
+            }
+        }
+        if let Some(Decision { verdict, by, via, at, comment, config }) = self.state.decision() {
+            parts.names([verdict]).actors(by).names(via).times([*at]).texts(comment).texts(config);
+        }
+        if let Some(Emergency { by, reason, at, review }) = self.emergency.as_deref() {
+            parts.actors([by]).texts([reason]).times([*at]);
+            for review in review.iter() {
+                parts.actors([&review.by]).texts(&review.comment).times([review.at]);
+            }
+        }
+    }
+
+    fn attest_outcome(&self, parts: &mut Parts) {
         match &self.state {
             State::Answered { answers: Some(answers), .. } => {
                 for (question, answer) in answers {
                     parts.texts([question, &answer.value.to_string()]).texts(&answer.note);
                 }
             }
-            State::Withdrawn { by, reason, at } => drop(parts.actors([by]).texts(reason).times([*at])),
-            State::Done {
-                outcome: Outcome { summary, status, output, error, at, by, results, .. }, ..
-            } => {
-                parts.texts([summary, results.text()]).texts(status.map(|status| status.to_string()));
+            State::Withdrawn { by, reason, at } => _ = parts.actors([by]).texts(reason).times([*at]),
+            State::Superseded { by, at } => _ = parts.texts([&by.0]).times([*at]),
+            State::Done { outcome, .. } => {
+                let Outcome { summary, status, output, error, at, by, refused, results, read_back, .. } =
+                    outcome;
+                parts.texts([summary, results.text()]).names(status).names([refused, read_back]);
                 parts.texts(output).texts(error).times([*at]).actors(by);
             }
             _ => {}
         }
-        let emergency = self.emergency.as_deref();
-        parts
-            .actors(emergency.map(|it| &it.by))
-            .actors(emergency.and_then(|it| Some(&it.review.as_ref()?.by)));
-        parts.times(self.undo.as_ref().map(|undo| undo.due_at));
-        hex::encode(parts.0.finalize())
+        if let Some(undo) = self.undo.as_deref() {
+            // The call is serialised as for the digest, which never changes either.
+            parts.names([&undo.call]).names([undo.state()]).times([undo.due_at]).actors(&undo.ended_by);
+        }
     }
 
     /// Stands for a value that the log must not hold. The salt keeps it from confirming a guess.
@@ -86,6 +120,11 @@ impl Parts {
         }
         self.0.update([0xff]);
         self
+    }
+
+    /// Values whose JSON is part of the API.
+    fn names(&mut self, values: impl IntoIterator<Item = impl Serialize>) -> &mut Self {
+        self.texts(values.into_iter().map(|value| serde_json::to_string(&value).unwrap_or_default()))
     }
 
     fn actors<'a>(&mut self, actors: impl IntoIterator<Item = &'a Actor>) -> &mut Self {

@@ -39,6 +39,7 @@ impl Repeat {
     /// Whether nobody can yet say if the earlier action has happened.
     pub fn is_uncertain(&self) -> bool {
         matches!(self.state, Status::Running | Status::Failed | Status::Unknown)
+            || self.state.is_undecided_ending()
     }
 
     pub(super) fn refusal(&self) -> String {
@@ -53,6 +54,11 @@ impl Repeat {
 }
 
 impl Status {
+    /// A gate that ends so is a precedent only if it was restored from a backup.
+    pub fn is_undecided_ending(self) -> bool {
+        matches!(self, Self::Expired | Self::Withdrawn | Self::Superseded)
+    }
+
     /// Completes "an earlier gate, which".
     pub fn as_precedent(self) -> String {
         match self {
@@ -60,6 +66,9 @@ impl Status {
             Self::Rejected => "was rejected".to_owned(),
             Self::Failed => "failed, but may have acted".to_owned(),
             Self::Unknown => "has an unknown outcome".to_owned(),
+            _ if self.is_undecided_ending() => {
+                "may already have been done before a backup was restored".to_owned()
+            }
             unsettled => format!("is {unsettled}"),
         }
     }
@@ -68,7 +77,7 @@ impl Status {
 impl State {
     /// The last moment at which the gate stood, if it makes a later one like it a repeat. One that stands
     /// for now sorts after all others, and one that may be acting after those.
-    pub fn stood_at(&self) -> Option<Timestamp> {
+    fn stood_at(&self) -> Option<Timestamp> {
         match self {
             Self::Running { .. } => Some(Timestamp::MAX),
             Self::Done { outcome, .. } if outcome.is_in_doubt() => Some(Timestamp::MAX),
@@ -81,11 +90,17 @@ impl State {
 }
 
 impl Gate {
+    /// One from a backup that nobody has decided since may have been performed all the same.
+    pub fn stood_at(&self) -> Option<Timestamp> {
+        let doubted = self.restored_at.filter(|_| self.status().is_undecided_ending());
+        doubted.map(|at| at.max(self.dated())).or(self.state.stood_at())
+    }
+
     /// What makes a later gate with no key a repeat of this one. A target's own verdict of failure makes none.
     pub fn standing_input(&self) -> Option<&str> {
         let was_turned_down =
             self.state.outcome().is_some_and(|it| it.is_in_doubt() && !it.lacks_a_verdict());
-        self.revision.input_hash.as_deref().filter(|_| self.state.stood_at().is_some() && !was_turned_down)
+        self.revision.input_hash.as_deref().filter(|_| self.stood_at().is_some() && !was_turned_down)
     }
 }
 

@@ -28,34 +28,29 @@ pub struct Args {
     /// The public key that must have signed; give it again for each key that the log has had [default: the host's]
     #[arg(long = "key", value_name = "PUBLIC")]
     keys: Vec<PublicKey>,
-    /// Also check that the log begins with this checkpoint, which was kept somewhere else
+    /// Also check that the log begins with each checkpoint in this file, which was kept somewhere else
     #[arg(long, value_name = "FILE")]
     checkpoint: Option<PathBuf>,
 }
 
 impl Args {
     pub async fn run(self) -> Result<ExitCode> {
-        let witness = self.checkpoint.as_deref().map(read_checkpoint).transpose()?;
-        let (is_sound, mut lines) = match &self.export {
-            Some(path) => self.check_export(path, witness.as_ref())?,
-            None => Box::pin(self.check_database(witness.as_ref())).await?,
+        let kept = self.checkpoint.as_deref().map(read_checkpoints).transpose()?.unwrap_or_default();
+        let (is_sound, lines) = match &self.export {
+            Some(path) => self.check_export(path, &kept)?,
+            None => Box::pin(self.check_database(&kept)).await?,
         };
-        lines.extend(
-            witness
-                .filter(|_| is_sound)
-                .map(|it| format!("It agrees with your checkpoint, of {} leaves.", it.size)),
-        );
         say(&lines.join("\n"))?;
         Ok(if is_sound { ExitCode::SUCCESS } else { ExitCode::FAILURE })
     }
 
-    fn check_export(&self, path: &Path, witness: Option<&Checkpoint>) -> Result<(bool, Vec<String>)> {
+    fn check_export(&self, path: &Path, kept: &[Checkpoint]) -> Result<(bool, Vec<String>)> {
         let unreadable = || format!("cannot read {}", path.display());
         let file = File::open(path).with_context(unreadable)?;
         let bar = progress_bar().with_finish(ProgressFinish::AndClear);
         bar.set_length(file.metadata()?.len());
         let (mut reader, mut check) =
-            (BufReader::new(bar.wrap_read(file)), ExportCheck::new(&self.keys, witness));
+            (BufReader::new(bar.wrap_read(file)), ExportCheck::new(&self.keys, kept));
         let failed = |fault| Ok((false, vec!["FAILED. The export cannot be relied on.".to_owned(), fault]));
         let mut line = String::new();
         for number in 1.. {
@@ -72,9 +67,15 @@ impl Args {
         if let Err(fault) = check.finish() {
             return failed(fault.to_string());
         }
+        ensure!(
+            kept.is_empty() || check.agreed > 0,
+            "the export has leaves {} to {}, and no checkpoint that you gave ends among those; export a longer period",
+            check.leaves.start,
+            check.leaves.end - 1
+        );
         let is_signed = check.latest.as_ref().is_some_and(Checkpoint::is_signed);
         ensure!(
-            !self.keys.is_empty() || witness.is_some() || !is_signed,
+            !self.keys.is_empty() || !kept.is_empty() || !is_signed,
             "the export is signed; give its public key with --key"
         );
         let mut lines = vec![format!(
@@ -87,15 +88,16 @@ impl Args {
                 .then(|| format!("Retention has deleted {} of them, and left their hashes.", check.deleted)),
         );
         lines.extend(check.latest.as_ref().map(|latest| self.basis(latest, !self.keys.is_empty())));
+        lines.extend(agreement(check.agreed, kept));
         Ok((true, lines))
     }
 
-    async fn check_database(&self, witness: Option<&Checkpoint>) -> Result<(bool, Vec<String>)> {
+    async fn check_database(&self, kept: &[Checkpoint]) -> Result<(bool, Vec<String>)> {
         let (database, key) = (self.installation.database()?, record_key()?.map(parse_key).transpose()?);
         let key = key.filter(|key| self.keys.is_empty() || self.keys.contains(&key.public));
         let public_keys: Vec<_> =
             self.keys.iter().chain(key.iter().map(|key| &key.public)).cloned().collect();
-        let witnesses = Witnesses { key: key.as_ref(), public_keys: &public_keys, checkpoint: witness };
+        let witnesses = Witnesses { key: key.as_ref(), public_keys: &public_keys, checkpoints: kept };
         let bar = progress_bar();
         let progress = |done, total| {
             bar.set_length(total);
@@ -109,7 +111,10 @@ impl Args {
         let Some(verdict) = verdict.with_context(|| format!("cannot open {name}"))?.transpose()? else {
             bail!("there is no database at {name}; name it with --database, or check a file with --export");
         };
-        Ok((verdict.faults.is_empty(), self.describe(&verdict, !public_keys.is_empty())))
+        let (is_sound, mut lines) =
+            (verdict.faults.is_empty(), self.describe(&verdict, !public_keys.is_empty()));
+        lines.extend(agreement(kept.len(), kept).filter(|_| is_sound));
+        Ok((is_sound, lines))
     }
 
     fn describe(&self, verdict: &Verdict, has_a_key: bool) -> Vec<String> {
@@ -154,12 +159,30 @@ impl Args {
     }
 }
 
-fn read_checkpoint(path: &Path) -> Result<Checkpoint> {
-    let text = File::open(path).and_then(|file| std::io::read_to_string(file.take(MOST_CHECKPOINT_BYTES)));
-    let text = text.with_context(|| format!("cannot read {} as UTF-8 text", path.display()))?;
-    Checkpoint::find_in(&text).with_context(|| {
-        format!("{} holds no checkpoint: a log's name, its size and its hash", path.display())
+fn agreement(agreed: usize, kept: &[Checkpoint]) -> Option<String> {
+    Some(match kept {
+        [] => return None,
+        [only] => format!("It agrees with your checkpoint, of {} leaves.", only.size),
+        _ if agreed == kept.len() => format!("It agrees with all {agreed} of your checkpoints."),
+        _ => format!(
+            "It agrees with {agreed} of your {} checkpoints. The rest are of other periods.",
+            kept.len()
+        ),
     })
+}
+
+fn read_checkpoints(path: &Path) -> Result<Vec<Checkpoint>> {
+    let text =
+        File::open(path).and_then(|file| std::io::read_to_string(file.take(MOST_CHECKPOINT_BYTES + 1)));
+    let text = text.with_context(|| format!("cannot read {} as UTF-8 text", path.display()))?;
+    ensure!(
+        text.len() as u64 <= MOST_CHECKPOINT_BYTES,
+        "{} is over 1 MiB; give only the latest checkpoints",
+        path.display()
+    );
+    let found = Checkpoint::all_in(&text);
+    ensure!(!found.is_empty(), "{} holds no checkpoint: a log's name, its size and its hash", path.display());
+    Ok(found)
 }
 
 /// On standard error, and only if that is a terminal.

@@ -35,19 +35,25 @@ impl Checkpoint {
         key.and_then(sign).unwrap_or(unsigned)
     }
 
-    /// A copy has often been through a chat or an email, so it may have other words around it, and any blank
-    /// space for its line ends.
     pub fn find_in(text: &str) -> Option<Self> {
+        Self::all_in(text).into_iter().next()
+    }
+
+    /// A copy has often been through a chat, an email or JSON, so it may have other words and marks around it, and
+    /// anything blank for its line ends.
+    pub fn all_in(text: &str) -> Vec<Self> {
+        let is_a_gap = |c: char| c.is_whitespace() || matches!(c, '\u{feff}' | '>' | '"' | '`');
         let words: Vec<_> =
-            text.trim_start_matches('\u{feff}').split_whitespace().filter(|word| *word != ">").collect();
-        (0..words.len()).find_map(|start| {
+            text.split("\\n").flat_map(|part| part.split(is_a_gap)).filter(|word| !word.is_empty()).collect();
+        let found = (0..words.len()).filter_map(|start| {
             let [origin, size, root, rest @ ..] = &words[start..] else { return None };
             let size = size.parse().ok().filter(|size| *size <= Frontier::MOST_LEAVES)?;
             let lines = rest.chunks_exact(3).take_while(|line| line[0] == DASH);
             let signatures = lines.map_while(|line| Signature::from_bytes(line.join(" ").as_bytes()).ok());
             let root = Hash::parse_hash(root).ok()?;
             Some(Self { origin: (*origin).to_owned(), size, root, signatures: signatures.collect() })
-        })
+        });
+        found.collect()
     }
 
     pub fn is_signed(&self) -> bool {

@@ -3,6 +3,8 @@
 //! A leaf's bytes are put together from stored text that is never written again, so they are the same in every
 //! version.
 
+use std::collections::HashMap;
+
 use hmac::Mac;
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
@@ -10,7 +12,7 @@ use serde_json::json;
 use tlog_tiles::Hash;
 use ulid::Ulid;
 
-use super::{Fault, Key};
+use super::{Fault, Frontier, Key};
 use crate::gate::{Change, Event, EventType, Gate, GateId, Input, Json, Object, Status, Viewer, sha256_hex};
 
 /// A larger input enters its leaf as one hash.
@@ -23,9 +25,9 @@ pub struct Binding {
     /// No two events share one, so a copy of a row cannot pass for another event.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub id: Option<String>,
-    /// How many leaves the log is known to have had when this was written.
+    /// The size and the root of the log, as its writer last knew them.
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub follows: Option<u64>,
+    pub follows: Option<(u64, String)>,
     #[serde(skip_serializing_if = "Option::is_none")]
     kind: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -102,7 +104,7 @@ fn without_private_values(input: &Input, gate: &Gate) -> Json {
     shown.into()
 }
 
-/// Why the sealer took an event that no server had vouched for.
+/// Why a leaf is not simply an event that a server vouched for.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, strum::Display, strum::EnumString)]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
@@ -113,7 +115,19 @@ pub enum Source {
     Adopted,
     /// Something else put it into the database.
     Unknown,
+    /// A server wrote it after leaves that this log does not have.
+    Fork,
 }
+
+impl Source {
+    /// The latest time of any event up to a leaf, given that before it. A forged event's own does not count.
+    pub fn latest_time(source: Option<Self>, before: i64, own: i64) -> i64 {
+        if source == Some(Self::Unknown) { before } else { before.max(own) }
+    }
+}
+
+/// The log's root at some of its sizes.
+pub type Roots = HashMap<u64, Hash>;
 
 /// The columns of an event that its leaf is made of.
 #[derive(Clone, Debug)]
@@ -151,6 +165,20 @@ impl Entry {
         self.mac.as_ref().is_some_and(|mac| *mac == self.mac_by(key))
     }
 
+    /// The size and the root of the log that it was written after.
+    pub fn predecessors(&self) -> Option<(u64, Hash)> {
+        #[derive(Deserialize)]
+        struct Partly {
+            follows: (u64, Hash),
+        }
+        let Partly { follows } = serde_json::from_str(self.binding.as_deref()?).ok()?;
+        Some(follows).filter(|(size, _)| *size <= Frontier::MOST_LEAVES)
+    }
+
+    pub fn follows(&self, roots: &Roots) -> bool {
+        self.predecessors().is_some_and(|(size, root)| roots.get(&size) == Some(&root))
+    }
+
     /// One line of JSON.
     pub fn leaf(&self, number: u64, source: Option<Source>) -> String {
         let veiled = self.veil.as_deref().map(|veil| self.veiled(veil));
@@ -177,13 +205,7 @@ pub struct Order {
 }
 
 impl Order {
-    pub fn check(
-        &mut self,
-        number: u64,
-        gate: Option<&GateId>,
-        source: Option<Source>,
-        binding: &Binding,
-    ) -> Result<(), Fault> {
+    pub fn check(&mut self, number: u64, gate: Option<&GateId>, source: Option<Source>) -> Result<(), Fault> {
         let is_inherited = source == Some(Source::Upgrade);
         if source == Some(Source::Unknown) || (is_inherited && self.has_left_the_upgrade) {
             return Err(Fault::of(
@@ -192,11 +214,11 @@ impl Order {
             ));
         }
         self.has_left_the_upgrade |= !is_inherited;
-        match binding.follows.filter(|follows| *follows > number) {
-            Some(follows) if !std::mem::replace(&mut self.was_cut, true) => Err(Fault::new(format!(
-                "Events were removed, and the log was sealed again: leaf {number} was written when it had {follows} leaves."
-            ))),
-            _ => Ok(()),
+        if source == Some(Source::Fork) && !std::mem::replace(&mut self.was_cut, true) {
+            return Err(Fault::new(format!(
+                "Events were removed, and the log was sealed again: leaf {number} was written after leaves that it lacks."
+            )));
         }
+        Ok(())
     }
 }

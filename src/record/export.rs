@@ -2,6 +2,7 @@
 //!
 //! It is runs of leaves, each followed by a line that proves the run. So it can be written and checked as a stream.
 
+use std::cmp::Reverse;
 use std::collections::HashSet;
 use std::ops::Range;
 
@@ -54,8 +55,10 @@ struct Line {
 /// Takes an export line by line.
 pub struct ExportCheck<'a> {
     keys: &'a [PublicKey],
-    /// A checkpoint from elsewhere, and whether the export has been found to agree with it.
-    witness: Option<(&'a Checkpoint, bool)>,
+    /// The checkpoints from elsewhere that the export has yet to reach, the smallest last.
+    witnesses: Vec<&'a Checkpoint>,
+    /// How many of them it has been found to agree with.
+    pub agreed: usize,
     /// The numbers of the leaves so far.
     pub leaves: Range<u64>,
     pub deleted: u64,
@@ -69,9 +72,11 @@ pub struct ExportCheck<'a> {
 
 impl<'a> ExportCheck<'a> {
     /// With no keys, no signature is asked for.
-    pub fn new(keys: &'a [PublicKey], witness: Option<&'a Checkpoint>) -> Self {
-        let (leaves, deleted, latest, tree, run, order) = Default::default();
-        Self { keys, witness: witness.map(|it| (it, false)), leaves, deleted, latest, tree, run, order }
+    pub fn new(keys: &'a [PublicKey], witnesses: &'a [Checkpoint]) -> Self {
+        let (agreed, leaves, deleted, latest, tree, run, order) = Default::default();
+        let mut witnesses = Vec::from_iter(witnesses);
+        witnesses.sort_by_key(|witness| Reverse(witness.size));
+        Self { keys, witnesses, agreed, leaves, deleted, latest, tree, run, order }
     }
 
     pub fn read(&mut self, text: &str) -> Result<(), Fault> {
@@ -99,17 +104,13 @@ impl<'a> ExportCheck<'a> {
             return Ok(());
         }
         self.run.push((record_hash(text.as_bytes()), false));
-        self.order.check(number, line.gate.as_ref(), line.source, &line.binding)
+        self.order.check(number, line.gate.as_ref(), line.source)
     }
 
     pub fn finish(&self) -> Result<(), Fault> {
-        match self.witness {
-            _ if !self.run.is_empty() => Err(self.unproven()),
+        match self.run.as_slice() {
+            [_, ..] => Err(self.unproven()),
             _ if self.leaves.is_empty() => Err(Fault::new("It holds no leaf.")),
-            Some((Checkpoint { size, .. }, false)) => Err(Fault::new(format!(
-                "The checkpoint that you gave has {size} leaves, and the export does not reach it. Export up to leaf {}.",
-                size.saturating_sub(1)
-            ))),
             _ => Ok(()),
         }
     }
@@ -167,13 +168,16 @@ impl<'a> ExportCheck<'a> {
     }
 
     fn compare(&mut self, tree: &Frontier) -> Result<(), Fault> {
-        let Some((witness, agrees)) = self.witness.as_mut().filter(|(it, _)| it.size == tree.size()) else {
-            return Ok(());
-        };
-        *agrees = witness.root == tree.root();
-        agrees
-            .then_some(())
-            .ok_or_else(|| Fault::new("The export is not of the log that your checkpoint is of."))
+        while let Some(witness) = self.witnesses.pop_if(|witness| witness.size <= tree.size()) {
+            if witness.size == tree.size() && witness.root != tree.root() {
+                return Err(Fault::new(format!(
+                    "The export does not agree with your checkpoint of {} leaves.",
+                    witness.size
+                )));
+            }
+            self.agreed += usize::from(witness.size == tree.size());
+        }
+        Ok(())
     }
 }
 

@@ -52,7 +52,8 @@ fn a_checkpoint_is_read_however_it_was_pasted_and_is_by_its_key_alone() {
     for pasted in [
         format!("\u{feff}{}", text.replace('\n', "\r\n")),
         format!("Keep these 4 lines: {} Thanks", text.replace('\n', " ")),
-        format!("> {}", text.replace('\n', "\n> ")),
+        format!(">{}", text.replace('\n', "\n> ")),
+        serde_json::json!({ "checkpoint": text }).to_string(),
         format!("```\n{text}```"),
     ] {
         assert_eq!(Checkpoint::find_in(&pasted).as_ref(), Some(&signed), "{pasted}");

@@ -17,10 +17,15 @@ impl Context {
     /// Stores the one that is in force, unless it was the last to be stored.
     pub(super) async fn record_configuration(&self) -> Result<()> {
         let config = self.config();
-        let (note, digest) = (Some(format!("sha256:{}", config.fingerprint)), Some(config.digest.clone()));
+        // Not the hash of the file itself, which would confirm a guess at a masked credential.
+        let digest = Some(config.digest.clone());
         let last = self.store.last_admin_event(EventType::ConfigChanged).await?;
-        if last.is_none_or(|event| (&event.note, &event.digest) != (&note, &digest)) {
-            let event = Event { note, digest, ..self.admin_event(EventType::ConfigChanged, None).await? };
+        if last.is_none_or(|event| event.digest != digest) {
+            let event = Event {
+                note: digest.clone(),
+                digest,
+                ..self.admin_event(EventType::ConfigChanged, None).await?
+            };
             self.store.add_configuration(&config.masked_text, event).await?;
         }
         Ok(())

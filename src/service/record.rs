@@ -11,7 +11,8 @@ use crate::wire::{LeafPage, LeafQuery};
 impl Reading {
     pub async fn checkpoint(&self, caller: &Caller) -> Result<Checkpoint> {
         self.check_sees_all(caller, "read the record's log")?;
-        self.sealing().seal().await?;
+        // So that it covers what has just happened. A database that takes no writes can still be read.
+        self.sealing().seal().await.ok();
         self.sealing().checkpoint().await?.ok_or_else(damaged)
     }
 
@@ -55,7 +56,10 @@ impl Reading {
         } else if first < end && latest_deletion.is_none() {
             return Err(damaged());
         }
-        Ok(LeafPage { lines, next, has_more: next < end })
+        let roots =
+            log.with_nodes(|nodes| [first, next].map(|size| Some(nodes.root(size)?.to_string()))).await?;
+        let [Some(starts_with), Some(ends_with)] = roots else { return Err(damaged()) };
+        Ok(LeafPage { lines, next, has_more: next < end, starts_with, ends_with })
     }
 }
 

@@ -84,7 +84,7 @@ impl Sealing {
     async fn head(&self) -> Result<Head> {
         let text = self.store.log().checkpoint().await?;
         let checkpoint = text.as_deref().and_then(Checkpoint::find_in);
-        self.store.notary.note_size(checkpoint.as_ref().map_or(0, |checkpoint| checkpoint.size));
+        checkpoint.iter().for_each(|checkpoint| self.store.notary.note(checkpoint));
         Ok(Head { text, checkpoint })
     }
 
@@ -120,7 +120,7 @@ impl Sealing {
             .with_nodes(|nodes| nodes.frontier(size))
             .await?
             .filter(|tree| trust == Trust::AsItIs || is_as_signed(tree));
-        let (mut previous, mut latest_time) = match size.checked_sub(1) {
+        let (previous, mut latest_time) = match size.checked_sub(1) {
             Some(last) => log.standing_at(last).await?.unwrap_or_default(),
             None => (Some(Source::Upgrade), i64::MIN),
         };
@@ -134,24 +134,23 @@ impl Sealing {
             };
         };
 
-        let mut source_of = |event: &Written| {
-            previous = match trust {
-                _ if event.entry.is_vouched_for_by(key) => None,
-                _ if event.entry.mac.is_none() && previous == Some(Source::Upgrade) => previous,
-                Trust::AsItIs => Some(Source::Adopted),
-                Trust::OnlyOurs => Some(Source::Unknown),
-            };
-            previous
-        };
-        let sources: Vec<_> = waiting.iter().map(&mut source_of).collect();
-        let old = sources.iter().take_while(|source| **source == Some(Source::Upgrade)).count();
+        let is_old = |event: &&Written| event.entry.mac.is_none() && previous == Some(Source::Upgrade);
+        let old = waiting.iter().take_while(is_old).count();
+        let roots = log.roots_before(&waiting).await?;
         let inherited = Box::pin(self.inherit(&mut waiting[..old])).await?;
 
         let mut leaves = Vec::new();
-        for (Written { id, entry, at, .. }, source) in waiting.into_iter().zip(sources) {
+        for Written { id, entry, at, .. } in waiting {
+            let source = match entry.is_vouched_for_by(key) {
+                _ if leaves.len() < old => Some(Source::Upgrade),
+                true if entry.follows(&roots) => None,
+                _ if trust == Trust::AsItIs => Some(Source::Adopted),
+                true => Some(Source::Fork),
+                false => Some(Source::Unknown),
+            };
             let number = tree.size();
             let hashes = tree.push(record_hash(entry.leaf(number, source).as_bytes()));
-            latest_time = if source == Some(Source::Unknown) { latest_time } else { latest_time.max(at) };
+            latest_time = Source::latest_time(source, latest_time, at);
             leaves.push(NewLeaf { number, event: id, gate: entry.gate, source, latest_time, hashes });
         }
         let origin =
@@ -159,7 +158,7 @@ impl Sealing {
         let checkpoint = Checkpoint::of(origin.unwrap_or_else(Checkpoint::new_origin), &tree, key);
         let is_sealed = self.store.append(head.text, &leaves, &inherited, &checkpoint).await?;
         if is_sealed {
-            self.store.notary.note_size(checkpoint.size);
+            self.store.notary.note(&checkpoint);
         }
         Ok(is_sealed)
     }

@@ -1,22 +1,23 @@
 //! Checking a database against its log: the leaves against the checkpoint, each event against its leaf, and each
 //! gate against its events. It reads one batch at a time, from one snapshot.
 
+mod gates;
+
 use std::collections::{HashMap, HashSet};
 
 use super::{Context, Inspection};
-use crate::gate::{Event, EventType, Gate, GateId, sha256_hex};
+use crate::gate::{Event, EventType, sha256_hex};
 use crate::record::{Binding, Checkpoint, Fault, Frontier, Key, Order, PublicKey, Source, record_hash};
-use crate::store::{self, Audited, Leaf, Link, Result, Snapshot, Store, Written, document};
+use crate::store::{self, Leaf, Result, Snapshot, Store, Written, document};
 
 const MOST_NAMED: usize = 20;
 
 /// What comes from outside the database.
-#[derive(Default)]
 pub struct Witnesses<'a> {
     /// With it, events are also held to the marks that they were written with.
     pub key: Option<&'a Key>,
     pub public_keys: &'a [PublicKey],
-    pub checkpoint: Option<&'a Checkpoint>,
+    pub checkpoints: &'a [Checkpoint],
 }
 
 /// How many leaves and gates have been checked, and of how many.
@@ -51,7 +52,7 @@ impl Context {
     pub async fn faults_in_the_record(&self) -> Result<Vec<Fault>> {
         let key = self.store.notary.key();
         let public_keys = &Vec::from_iter(key.iter().map(|key| key.public.clone()));
-        let witnesses = Witnesses { key: key.as_deref(), public_keys, checkpoint: None };
+        let witnesses = Witnesses { key: key.as_deref(), public_keys, checkpoints: &[] };
         Ok(verify(&self.store, &witnesses, &|_, _| {}).await?.faults)
     }
 }
@@ -70,14 +71,26 @@ async fn verify(store: &Store, witnesses: &Witnesses<'_>, progress: Progress<'_>
         }
         verdict.milestones.extend(milestone);
     }
-    let mut audit =
-        Audit { snapshot, witnesses, verdict, marked_from, order: Order::default(), excused: HashMap::new() };
+    let mut audit = Audit {
+        snapshot,
+        witnesses,
+        verdict,
+        marked_from,
+        order: Order::default(),
+        latest_time: i64::MIN,
+        excused: HashMap::new(),
+    };
 
     audit.check_signature();
     Box::pin(audit.check_leaves(&|done| progress(done, total))).await?;
     Box::pin(audit.check_unsealed(size)).await?;
     Box::pin(audit.check_gates(&|done| progress(size + done, total))).await?;
-    Box::pin(audit.check_witness(size)).await?;
+    for checkpoint in witnesses.checkpoints {
+        Box::pin(audit.check_witness(checkpoint, size)).await?;
+    }
+    if size + audit.verdict.unsealed == 0 && !witnesses.public_keys.is_empty() {
+        audit.verdict.add(Fault::new("The record is empty, so the key has signed none of it."));
+    }
     Ok(audit.verdict)
 }
 
@@ -88,6 +101,8 @@ struct Audit<'a> {
     /// From this leaf on, events have marks that can be checked.
     marked_from: Option<u64>,
     order: Order,
+    /// Of any event so far, in milliseconds.
+    latest_time: i64,
     /// For retention's events of which this batch has needed any: the hashes of what each deleted.
     excused: HashMap<i64, HashSet<[u8; 32]>>,
 }
@@ -137,6 +152,7 @@ impl Audit<'_> {
                 is_whole &= leaf.number == next && stored == leaf.hashes;
                 next = leaf.number + 1;
                 self.check_leaf(&leaf).await?;
+                self.check_time(&leaf);
             }
             progress(next);
         }
@@ -175,9 +191,7 @@ impl Audit<'_> {
             ));
             return Ok(());
         };
-        if let Err(fault) =
-            self.order.check(number, gate, leaf.source, &Binding::parse(written.entry.binding.as_deref()))
-        {
+        if let Err(fault) = self.order.check(number, gate, leaf.source) {
             self.verdict.add(fault);
         }
         if gate.is_some() && !leaf.is_gate_stored {
@@ -194,6 +208,16 @@ impl Audit<'_> {
                 .add(Fault::new(format!("The configuration of {:.0} was changed or removed.", event.at)));
         }
         Ok(())
+    }
+
+    /// A leaf's time is not in its hash, and says which exports have it.
+    fn check_time(&mut self, leaf: &Leaf) {
+        let own = leaf.event.as_ref().map_or(leaf.latest_time, |event| event.at);
+        let before = std::mem::replace(&mut self.latest_time, leaf.latest_time);
+        if leaf.latest_time != Source::latest_time(leaf.source, before, own) && self.verdict.faults.is_empty()
+        {
+            self.verdict.add(Fault::new(format!("The time of leaf {} was changed.", leaf.number)));
+        }
     }
 
     /// Yes if that cannot be told.
@@ -219,17 +243,19 @@ impl Audit<'_> {
             && let Some(last) = waiting.last()
         {
             after = last.id;
+            let roots = self.snapshot.log().roots_before(&waiting).await?;
             for event in &waiting {
                 let (number, entry) = (size + self.verdict.unsealed, &event.entry);
                 let source = match entry.mac {
                     None if entry.binding.is_none() && self.witnesses.public_keys.is_empty() => {
                         Some(Source::Upgrade)
                     }
-                    Some(_) if self.is_marked(event, number) => None,
+                    Some(_) if self.is_marked(event, number) => {
+                        (!entry.follows(&roots)).then_some(Source::Fork)
+                    }
                     _ => Some(Source::Unknown),
                 };
-                let binding = Binding::parse(entry.binding.as_deref());
-                if let Err(fault) = self.order.check(number, entry.gate.as_ref(), source, &binding) {
+                if let Err(fault) = self.order.check(number, entry.gate.as_ref(), source) {
                     self.verdict.add(fault);
                 }
                 self.verdict.unsealed += 1;
@@ -241,43 +267,7 @@ impl Audit<'_> {
         Ok(())
     }
 
-    async fn check_gates(&mut self, progress: &(dyn Fn(u64) + Sync)) -> Result<()> {
-        let mut after = GateId(String::new());
-        while let gates = self.snapshot.gates_after(after.as_str()).await?
-            && let Some(last) = gates.last()
-        {
-            after = last.id.clone();
-            for audited in &gates {
-                let problem = match check_gate(audited) {
-                    Ok(gate) => self.changed_attachment(gate).await?,
-                    Err(problem) => Some(problem),
-                };
-                problem
-                    .into_iter()
-                    .for_each(|problem| self.verdict.add(Fault::of(Some(&audited.id), problem)));
-            }
-            self.verdict.gates += gates.len() as u64;
-            progress(self.verdict.gates);
-        }
-        Ok(())
-    }
-
-    async fn changed_attachment(&mut self, gate: &Gate) -> Result<Option<String>> {
-        for file in &gate.attachments {
-            if self
-                .snapshot
-                .attachment(&gate.id, &file.name)
-                .await?
-                .is_none_or(|text| sha256_hex(text) != file.sha256)
-            {
-                return Ok(Some("an attachment was changed or removed.".to_owned()));
-            }
-        }
-        Ok(None)
-    }
-
-    async fn check_witness(&mut self, size: u64) -> Result<()> {
-        let Some(witness) = self.witnesses.checkpoint else { return Ok(()) };
+    async fn check_witness(&mut self, witness: &Checkpoint, size: u64) -> Result<()> {
         if self.snapshot.log().with_nodes(|nodes| nodes.root(witness.size)).await? == Some(witness.root) {
             return Ok(());
         }
@@ -306,37 +296,4 @@ impl Audit<'_> {
 fn event_of(written: &Written) -> Option<Event> {
     let event = document::decode::<Event>(&written.entry.document).ok()?;
     (event.r#type.to_string() == written.r#type && event.at.as_millisecond() == written.at).then_some(event)
-}
-
-/// Each change must start from the state that the one before it left, and the last must leave the gate as it is.
-fn check_gate(Audited { gate, is_filed_rightly, events, .. }: &Audited) -> Result<&Gate, String> {
-    if events.is_empty() {
-        return Err("it has no events: it was added outside signoff, or they were removed.".to_owned());
-    }
-    let gate = gate.as_ref().ok_or("it cannot be read.")?;
-    let (mut attested, mut state, mut ids) = (None, None, HashSet::new());
-    for Link { binding, is_stray } in events {
-        let binding = Binding::parse(binding.as_deref());
-        if *is_stray || binding.id.is_some_and(|id| !ids.insert(id)) {
-            return Err("an event was added outside signoff.".to_owned());
-        }
-        if binding.before.is_some_and(|before| attested.as_ref().is_some_and(|attested| *attested != before))
-        {
-            return Err("it was changed outside signoff, between two of its events.".to_owned());
-        }
-        (attested, state) = (binding.after.or(attested), binding.state.or(state));
-    }
-    match state {
-        Some(state) if state != gate.status() => {
-            Err(format!("it was changed: it is {}, and its events leave it {state}.", gate.status()))
-        }
-        _ if attested.is_some_and(|attested| attested != gate.attestation()) => {
-            Err("it was changed: its input, its decision or its outcome is not what its events recorded."
-                .to_owned())
-        }
-        _ if !is_filed_rightly => {
-            Err("it was changed, so that lists no longer find it as they should.".to_owned())
-        }
-        _ => Ok(gate),
-    }
 }

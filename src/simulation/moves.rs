@@ -98,7 +98,7 @@ impl Simulation {
         self.run_node(node).map(|()| true)
     }
 
-    fn run_node(&mut self, node: usize) -> Result<(), Broken> {
+    pub fn run_node(&mut self, node: usize) -> Result<(), Broken> {
         let waits = self.nodes[node].run();
         self.judge.look()?;
         let (mut has_answered, mut is_doomed) = (false, false);

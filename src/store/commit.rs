@@ -172,7 +172,7 @@ fn changing_values(gate: &Gate) -> Result<[Value; 20]> {
     let cohort = gate.cohort();
     let decision = gate.state.decision();
     let decider = decision.and_then(|decision| decision.by.first());
-    let stood_at = gate.state.stood_at();
+    let stood_at = gate.stood_at();
     let holds_its_key = stood_at.is_some() && gate.status() != Status::Rejected;
     Ok([
         gate.version.into(),

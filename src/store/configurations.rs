@@ -19,7 +19,7 @@ impl Store {
         sql!(select, start, format!("{start}~")).read(self, |row| Ok((row.get(0)?, row.get(1)?))).await
     }
 
-    /// The changes up to this time, newest first.
+    /// The changes up to this time, newest first by the log's order, which cannot be changed unseen.
     pub async fn configuration_changes(
         &self,
         until: Timestamp,
@@ -28,7 +28,7 @@ impl Store {
     ) -> Result<Vec<Event>> {
         let select =
             "SELECT document FROM events WHERE gate_id IS NULL AND type = 'config_changed' AND at <= $1
-                      ORDER BY id DESC LIMIT $2 OFFSET $3";
+                      ORDER BY leaf DESC NULLS FIRST, id DESC LIMIT $2 OFFSET $3";
         sql!(select, until, limit, offset).read(self, |row| row.document(0)).await
     }
 }

@@ -1,5 +1,6 @@
 //! Reading the record's log: its checkpoint, its leaves with their events, and the events that await a seal.
 
+use std::collections::HashSet;
 use std::ops::Range;
 
 use jiff::Timestamp;
@@ -8,7 +9,7 @@ use super::sql::{Row, Sql, Target, sql};
 use super::transaction::Transaction;
 use super::{BATCH_BYTES, Result, Store};
 use crate::gate::GateId;
-use crate::record::{Entry, Hash, Nodes, Source, parse_hashes};
+use crate::record::{Entry, Hash, Nodes, Roots, Source, parse_hashes};
 
 const PAGE: usize = 1000;
 
@@ -25,7 +26,7 @@ macro_rules! leaves_where {
         concat!(
             "SELECT ",
             event_columns!(),
-            ", number, leaves.gate_id, source, hashes, deleted_by, (SELECT id FROM gates WHERE id = events.gate_id)
+            ", number, leaves.gate_id, source, hashes, deleted_by, (SELECT id FROM gates WHERE id = events.gate_id), leaves.at
              FROM leaves LEFT JOIN events ON events.id = event_id AND leaf = number WHERE ",
             $condition
         )
@@ -52,6 +53,8 @@ pub struct Leaf {
     pub deleted_by: Option<i64>,
     pub event: Option<Written>,
     pub is_gate_stored: bool,
+    /// Of any event up to it, in milliseconds.
+    pub latest_time: i64,
 }
 
 impl Leaf {
@@ -146,6 +149,17 @@ impl<'a> Log<'a> {
         Ok(within.start)
     }
 
+    /// The log's root at each size that these events were written after, where it has that many leaves.
+    pub async fn roots_before(&mut self, events: &[Written]) -> Result<Roots> {
+        let sizes: HashSet<_> =
+            events.iter().filter_map(|event| Some(event.entry.predecessors()?.0)).collect();
+        let mut roots = Roots::new();
+        for size in sizes {
+            roots.extend(self.with_nodes(|nodes| nodes.root(size)).await?.map(|root| (size, root)));
+        }
+        Ok(roots)
+    }
+
     /// Gives `work` the nodes that it reads, as far as they are stored.
     pub async fn with_nodes<T>(&mut self, work: impl Fn(&Nodes) -> T) -> Result<T> {
         let (needed, mut nodes) = (Nodes::needed_by(&work), Nodes::default());
@@ -202,6 +216,7 @@ fn leaf(row: &Row, event: Option<Written>) -> Result<Leaf> {
         deleted_by: row.get(12)?,
         event,
         is_gate_stored: row.get::<Option<&str>>(13)?.is_some(),
+        latest_time: row.get(14)?,
     })
 }
 

@@ -32,8 +32,40 @@ impl Store {
     }
 }
 
-/// A draft never repeats the gate that it replaces. `key_lasts` is how long a success holds its key.
+/// A gate from a backup that may have been performed is a precedent too. It holds no key, since nobody could free it,
+/// but it warns whoever decides and keeps rules from releasing. `key_lasts` is how long a success holds its key.
 pub(super) async fn precedent(
+    transaction: &mut Transaction,
+    draft: &Gate,
+    replaced: Option<&Gate>,
+    key_lasts: Option<Duration>,
+) -> Result<Option<Precedent>> {
+    let known = known_precedent(transaction, draft, replaced, key_lasts).await?;
+    if known.as_ref().is_some_and(|(repeat, _)| repeat.by_key || repeat.is_uncertain()) {
+        return Ok(known);
+    }
+    if let Some(gate) = replaced.filter(|gate| gate.restored_at.is_some()) {
+        return Ok(Some((
+            Repeat { of: Some(gate.id.clone()), state: Status::Superseded, reason: None, by_key: false },
+            None,
+        )));
+    }
+    let Some(key) = &draft.once_key else { return Ok(known) };
+    let select = sql!(
+        latest_with!("state IN ('expired', 'withdrawn', 'superseded') AND once_key"),
+        key,
+        held_since(draft, key_lasts),
+        ""
+    );
+    Ok(select.first(transaction).await?.map(|row| read(&row, false)).transpose()?.or(known))
+}
+
+fn held_since(draft: &Gate, key_lasts: Option<Duration>) -> Timestamp {
+    key_lasts.map_or(Timestamp::MIN, |lasts| duration::before(draft.opened_at, lasts))
+}
+
+/// A draft never repeats the gate that it replaces.
+async fn known_precedent(
     transaction: &mut Transaction,
     draft: &Gate,
     replaced: Option<&Gate>,
@@ -41,10 +73,9 @@ pub(super) async fn precedent(
 ) -> Result<Option<Precedent>> {
     let (now, replaced) = (draft.opened_at, replaced.map_or("", |gate| gate.id.as_str()));
     if let Some(key) = &draft.once_key {
-        let since = key_lasts.map_or(Timestamp::MIN, |lasts| duration::before(now, lasts));
-        if let Some(row) =
-            sql!(latest_with!("once_key"), key, since, replaced).first(&mut *transaction).await?
-        {
+        let since = held_since(draft, key_lasts);
+        let holder = latest_with!("state NOT IN ('expired', 'withdrawn', 'superseded') AND once_key");
+        if let Some(row) = sql!(holder, key, since, replaced).first(&mut *transaction).await? {
             return read(&row, true).map(Some);
         }
         // Second, so that a key which retention is just moving is found in one place or the other.

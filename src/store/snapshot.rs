@@ -22,7 +22,7 @@ pub struct Audited {
 
 pub struct Link {
     pub binding: Option<String>,
-    /// It names a leaf that is another event's, or that is not there.
+    /// It names a leaf that is not its own, or is out of the log's order.
     pub is_stray: bool,
 }
 
@@ -60,23 +60,34 @@ impl Snapshot {
         let found = found.collect::<Result<Vec<_>>>()?;
         let Some(last) = fitting(&found).last() else { return Ok(Vec::new()) };
 
-        let select = "SELECT id, document, state, kind, requester, decided_by, opened_at FROM gates WHERE id > $1 AND id <= $2 ORDER BY id";
+        let select = "SELECT id, document, state, kind, requester, decided_by, opened_at, subject, verdict, decided_at, decider_type
+                      FROM gates WHERE id > $1 AND id <= $2 ORDER BY id";
         let mut gates = Vec::new();
         for row in sql!(select, after, &last.id).all(&mut self.0).await? {
             let (id, gate) = (GateId(row.get(0)?), row.document::<Gate>(1).ok());
             let filed = (&id, row.get(2)?, row.get(3)?, row.get(4)?, row.get(5)?, row.get(6)?);
+            let details = (row.get(7)?, row.get(8)?, row.get(9)?, row.get(10)?);
             let is_filed_rightly = gate.as_ref().is_some_and(|it| {
+                let decision = it.state.decision();
+                let (verdict, decided_at) =
+                    decision.map(|it| (it.verdict.to_string(), it.at.as_millisecond())).unzip();
+                let decider_type = decision.and_then(|it| Some(it.by.first()?.r#type.to_string()));
+                let subject = it.subject.as_ref().map(|subject| subject.replace('\0', "\u{fffd}"));
                 let (state, opened_at) = (it.status().to_string(), it.opened_at.as_millisecond());
                 filed == (&it.id, state, it.kind.as_str(), it.requester.key(), deciders_of(it), opened_at)
+                    && details == (subject, verdict, decided_at, decider_type)
             });
             gates.push(Audited { id, gate, is_filed_rightly, events: Vec::new() });
         }
 
         let select = "SELECT events.gate_id, binding, leaf, (SELECT number FROM leaves WHERE number = leaf AND event_id = events.id)
                       FROM events WHERE gate_id > $1 AND gate_id <= $2 ORDER BY gate_id, id";
+        let mut previous = (0, 0);
         for row in sql!(select, after, &last.id).all(&mut self.0).await? {
-            let (id, is_stray) = (row.get::<&str>(0)?, row.get::<Option<i64>>(2)? != row.get(3)?);
+            let (id, leaf) = (row.get::<&str>(0)?, row.get::<Option<i64>>(2)?);
             if let Ok(place) = gates.binary_search_by(|gate| gate.id.as_str().cmp(id)) {
+                let position = (place, leaf.unwrap_or(i64::MAX));
+                let is_stray = std::mem::replace(&mut previous, position) > position || leaf != row.get(3)?;
                 gates[place].events.push(Link { binding: row.get(1)?, is_stray });
             }
         }
@@ -104,7 +115,7 @@ impl Snapshot {
 
     /// The latest admin event of this type whose leaf comes before `end`, with that leaf's number.
     pub async fn last_sealed(&mut self, r#type: EventType, end: u64) -> Result<Option<(u64, Event)>> {
-        let select = "SELECT leaf, document FROM events WHERE gate_id IS NULL AND type = $1 AND leaf < $2 ORDER BY id DESC LIMIT 1";
+        let select = "SELECT leaf, document FROM events WHERE gate_id IS NULL AND type = $1 AND leaf < $2 ORDER BY leaf DESC LIMIT 1";
         let row = sql!(select, r#type.to_string(), end).first(&mut self.0).await?;
         Ok(row.and_then(|row| Some((row.get::<i64>(0).ok()?.unsigned_abs(), row.document(1).ok()?))))
     }

@@ -24,6 +24,10 @@ pub struct LeafPage {
     pub next: u64,
     /// Whether that page is there to be had already.
     pub has_more: bool,
+    /// The log's root before these leaves, and after them. Unless each page starts with the root that the one
+    /// before it ended with, a backup was restored between them.
+    pub starts_with: String,
+    pub ends_with: String,
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize, IntoParams)]

@@ -77,6 +77,7 @@ class LightOnADesktop(windows.Windows):
             ("away", "The day that you are back"),
             ("admin", "Missing messages"),
             ("try?kind=refund&when=true", "It would have released"),
+            ("record", "Changes to the configuration"),
             ("gate_0", "Not found"),
             (f"together?gate={refund}&gate={question}&gate={restart}", "Decide together"),
         ]:

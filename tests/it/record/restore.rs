@@ -50,7 +50,7 @@ async fn a_pending_gate_is_sent_again_only_if_people_approve_it_under_the_warnin
     world.person("ana").approves(&gate).await;
     world.settle().await;
     back_up(&world).await;
-    let old_card = world.slack.card_for(&gate).await;
+    let old_click = world.slack.card_for(&gate).await.press("Approve", BEN);
     world.person("ben").approves(&gate).await;
     world.settle().await;
     saved(&world, "kept", &["checkpoint"]).await;
@@ -65,7 +65,7 @@ async fn a_pending_gate_is_sent_again_only_if_people_approve_it_under_the_warnin
     assert_says(world.slack.everything_posted(), "Backup restored");
 
     assert_says(world.person("ben").tries_to_approve(&gate).await.refused(409, "stale_digest"), WARNING);
-    old_card.click("Approve", BEN).await;
+    world.slack.deliver(old_click).await.accepted();
     world.settle().await;
     assert_says(world.slack.private_reply_to(BEN), WARNING);
     world.person("ben").approves(&restored).await;
@@ -99,6 +99,59 @@ async fn what_was_approved_or_running_is_unknown_however_long_ago_that_was() {
     assert_eq!(world.state_of(&lapsing).await, "expired");
     assert_says(world.read(&lapsing).await.text("/warning"), WARNING);
     assert_eq!(world.target.requests().len(), 2);
+}
+
+#[tokio::test]
+async fn asking_again_for_a_restored_gate_that_ended_undecided_is_warned_of_and_never_released() {
+    let once = "kinds.refund.once = { key = '{{ input.order }}' }";
+    let world = on_sqlite().with(once).start().await;
+    let bot = world.agent("support-bot");
+    let lapsing = bot.opens(refund(120).with("ttl", "10m")).await;
+    let replaced = bot.opens(refund(130).with_input("order", "ord_7").with("subject", "ticket:1")).await;
+    back_up(&world).await;
+    for gate in [&lapsing, &replaced] {
+        world.person("ben").approves(gate).await;
+    }
+    world.advance("1h").await;
+
+    restore(&world).await;
+    world.reload_with("rules = [{ name = 'any', kinds = ['refund'], mode = 'release' }]").await.unwrap();
+
+    let again = [
+        (refund(119), lapsing),
+        (refund(130).with_input("order", "ord_7").with("subject", "ticket:1"), replaced),
+    ];
+    for (request, earlier) in again {
+        let gate = bot.opens(request).await;
+        assert_eq!((gate.state(), gate.text("/repeats")), ("pending", earlier.id()));
+        assert_says(world.slack.card_for(&gate).await.text(), WARNING);
+    }
+    assert_eq!(world.target.requests().len(), 2);
+}
+
+#[tokio::test]
+async fn a_follower_stops_at_the_fork_with_a_file_that_verifies() {
+    let (world, key) = signed(on_sqlite()).await;
+    for amount in 1..=3 {
+        world.agent("support-bot").opens(refund(amount)).await;
+    }
+    world.settle().await;
+    back_up(&world).await;
+    let early = saved(&world, "kept", &["checkpoint"]).await;
+    let following = world.person("dee").starts(&["record", "export", "--follow"]).await;
+    world.person("ana").put("/v1/kinds/deploy/ttl", json!({"ttl": "2h"})).await.ok();
+    let late = saved(&world, "kept", &["checkpoint"]).await;
+    following.prints(late.lines().nth(2).unwrap()).await;
+
+    restore(&world).await;
+
+    let stopped = following.finishes().await.exits(1);
+    assert_says(stopped.stderr, "a backup is restored");
+    std::fs::write(world.path("export"), stopped.stdout).unwrap();
+    std::fs::write(world.path("kept"), early + &late).unwrap();
+    let flags = ["--export", "export", "--key", &key, "--checkpoint", "kept"];
+    assert_says(verified(&world, &flags).await, "all 2 of your checkpoints");
+    assert_says(faults(&world, &flags[4..]).await, "where a backup was restored");
 }
 
 #[tokio::test]

@@ -38,6 +38,13 @@ found! {
         => "$GATE: it was changed",
     an_outcome: "UPDATE gates SET state = 'failed', document = replace(document, 'succeeded', 'failed') WHERE id = $GATE"
         => "$GATE: it was changed: it is failed, and its events leave it succeeded",
+    who_may_decide: r#"UPDATE gates SET document = replace(document, '"to":["leads"]', '"to":["eve"]') WHERE id = $GATE"#
+        => "$GATE: it was changed",
+    the_order_of_events: "UPDATE leaves SET event_id = -event_id WHERE event_id = (SELECT max(id) FROM events WHERE gate_id = $GATE AND type = 'posted');
+        UPDATE events SET id = -id WHERE gate_id = $GATE AND type = 'posted'" => "$GATE: an event was added or moved",
+    the_time_of_a_leaf: "UPDATE leaves SET at = 0 WHERE gate_id = $GATE" => "The time of leaf",
+    everything: "DELETE FROM gates; DELETE FROM events; DELETE FROM leaves; DELETE FROM checkpoint"
+        => "Events were removed, and the log was sealed again",
     a_deleted_event: "DELETE FROM events WHERE gate_id = $GATE AND type = 'posted'" => "$GATE: an event was removed",
     a_deleted_row: "DELETE FROM gates WHERE id = $GATE" => "$GATE: it was removed",
     a_deleted_gate: "DELETE FROM gates WHERE id = $GATE; DELETE FROM events WHERE gate_id = $GATE"
@@ -133,11 +140,22 @@ async fn going_back_to_an_old_checkpoint_does_not_get_a_gate_sealed_away() {
     let hidden = paid(&world, 120).await;
     paid(&world, 130).await;
 
+    world.stop_server().await;
     let forget =
         format!("DELETE FROM gates WHERE id = '{0}'; DELETE FROM events WHERE gate_id = '{0}'", hidden.id());
     let rewind = "UPDATE checkpoint SET note = (SELECT note FROM old); DELETE FROM leaves WHERE number >= (SELECT size FROM old);
         UPDATE events SET leaf = NULL WHERE leaf >= (SELECT size FROM old)";
-    database.execute(&format!("BEGIN; {forget}; {rewind}; COMMIT")).await;
+    database.execute(&format!("{forget}; {rewind}")).await;
+    assert_says(faults(&world, &[]).await, "Events were removed");
+
+    // Nor if the events after it are held back until the log is as long again.
+    database.execute("CREATE TABLE aside AS SELECT * FROM events WHERE leaf IS NULL; DELETE FROM events WHERE leaf IS NULL").await;
+    world.start_server().await;
+    paid(&world, 140).await;
+    paid(&world, 150).await;
+    database
+        .execute(&format!("INSERT INTO events ({COLUMNS}) SELECT {COLUMNS} FROM aside ORDER BY id"))
+        .await;
     world.settle().await;
 
     assert_says(faults(&world, &[]).await, "Events were removed, and the log was sealed again");
