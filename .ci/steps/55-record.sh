@@ -9,4 +9,4 @@ gofmt "$program" | diff "$program" -
 go vet "$program"
 go build -o "$SIGNOFF_TEST_SUMDB" "$program"
 
-run_ignored record::
+run_ignored record::others::

@@ -83,7 +83,7 @@ class LightOnADesktop(windows.Windows):
         ]:
             page.goto(console + address)
             self.check(page, words)
-        button(page, "Reject 2 ticked").click()
+        button(page, "Reject 1 ticked").click()
         self.check(page, "What came of each")
 
         page.evaluate("document.querySelector('main').append(document.createElement('input'))")

@@ -12,13 +12,15 @@ from windows import button, link, open_gate
 from world import World
 
 
-class OnADesktop(windows.Windows):
+class Refunds(windows.Windows):
     def open_refunds(self, count: int) -> None:
         """The first is the most urgent, and the oldest."""
         for number in range(1, count + 1):
             inputs: dict[str, object] = {"order": f"ord_{number}", "amount": number}
             self.world.open("refund", f"Refund {number}.", inputs, ttl=f"{60 + number}m")
 
+
+class OnADesktop(Refunds):
     def test_eighty_gates_are_cleared_with_two_presses_and_one_that_changed_is_left(self) -> None:
         self.open_refunds(80)
         ana, ben = self.window("ana"), self.window("ben")
@@ -55,15 +57,22 @@ class OnADesktop(windows.Windows):
         ana.get_by_label("Decide “Refund 3.”").uncheck()
         ana.locator("[name=comment]").fill("A fraud")
 
-        button(ana, "Reject 1 ticked").click()
+        with ana.expect_navigation():
+            button(ana, "Reject 1 ticked").click()
 
         expect(ana.locator(".results li")).to_have_count(1)
         expect(ana.locator("[name=comment]")).to_have_value("")
-        link(ana, "Refund 3.").click()
+        open_gate(ana, "Refund 3.")
         ana.go_back()
         expect(ana.locator(".action")).to_have_count(2)
         expect(button(ana, "Approve 0 ticked")).to_be_visible()
 
+
+class OnAPhone(OnADesktop):
+    width = windows.PHONE
+
+
+class AtAnySize(Refunds):
     def test_the_keys_go_through_the_queue_and_none_decides(self) -> None:
         self.open_refunds(3)
         ana = self.window("ana")
@@ -150,7 +159,3 @@ class OnADesktop(windows.Windows):
         self.sign_in(page, "ben").goto(first)
 
         expect(page.locator(".who")).to_have_text(re.compile("ana"))
-
-
-class OnAPhone(OnADesktop):
-    width = windows.PHONE

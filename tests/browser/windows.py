@@ -27,6 +27,7 @@ def link(page: Page, name: str) -> Locator:
 def open_gate(page: Page, title: str = "Refund ord_42") -> Page:
     page.get_by_role("link", name=title).click()
     expect(page.get_by_role("heading", name=title, level=1)).to_be_visible()
+    page.wait_for_load_state()
     return page
 
 
@@ -77,6 +78,7 @@ class Windows(unittest.TestCase):
         page.goto(self.world.sign_in_link(person))
         button(page, "Sign in").click()
         expect(button(page, "Sign out")).to_be_visible()
+        page.wait_for_load_state()
         return page
 
     def window(
