@@ -137,7 +137,7 @@ impl<'a> ExportCheck<'a> {
             checkpoint.ok_or_else(|| Fault::new("This checkpoint is not signed by a key that you gave."))?;
         let mismatch = || {
             Fault::new(format!(
-                "Leaves {first} to {last} are not as they were sealed: one was changed, or the last is missing."
+                "Leaves {first} to {last} are not as they were sealed: one was changed or reformatted, or the last is missing."
             ))
         };
 

@@ -62,16 +62,15 @@ impl Sealing {
 
     /// A key with this log's name.
     pub async fn new_key(&self) -> Result<Key> {
+        // The first seal is what names it.
+        self.seal_if_ours().await?;
         new_key(&self.checkpoint().await?.map_or_else(Checkpoint::new_origin, |checkpoint| checkpoint.origin))
     }
 
     /// Has `key` sign the log from now on, whoever signed it before. No server may be running.
     pub async fn hand_over(&self, key: Key) -> Result<PublicKey> {
         // So that the old key still says which of the waiting events were its own.
-        match self.seal_all(Trust::OnlyOurs).await {
-            Ok(_) | Err(Error::Record(_)) => {}
-            Err(error) => return Err(error),
-        }
+        self.seal_if_ours().await?;
         let public = key.public.clone();
         self.store.notary.set_key(Some(key));
         self.store
@@ -79,6 +78,13 @@ impl Sealing {
             .await?;
         self.seal_all(Trust::AsItIs).await?;
         Ok(public)
+    }
+
+    async fn seal_if_ours(&self) -> Result<()> {
+        match self.seal_all(Trust::OnlyOurs).await {
+            Err(Error::Record(_)) => Ok(()),
+            sealed => sealed.map(drop),
+        }
     }
 
     async fn head(&self) -> Result<Head> {

@@ -84,6 +84,19 @@ async fn without_its_key_nothing_is_written_until_a_new_one_adopts_the_log() {
 }
 
 #[tokio::test]
+async fn a_key_has_the_name_of_its_log() {
+    let world = World::setup().stopped();
+    world.host_runs(&["token", "create", "--agent", "ci"]).await.exits(0);
+
+    let key = world.host_runs(&["record", "key"]).await.output();
+
+    assert_says(
+        verified(&world, &[]).await,
+        &format!("The log {} is signed", key.split('+').next().unwrap()),
+    );
+}
+
+#[tokio::test]
 async fn a_key_that_is_no_key_is_refused_without_being_quoted() {
     let world = World::setup().file("signoff.env", "SIGNOFF_RECORD_KEY='hunter2'").stopped();
 
