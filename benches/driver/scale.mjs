@@ -34,13 +34,14 @@ async function withHistory() {
            iif(i % ${total / PENDING} = 0, '${pending.serverId}', '${settled.serverId}') AS old_id, i FROM n`);
   // One requester may not have that many pending, so they are shared among twenty.
   const requester = `iif(state = 'pending' AND i % 20 > 0, requester || (i % 20), requester)`;
-  // Each has a word of its own to be found by, and the settled ones are spread over a year.
+  // Each has a word of its own in its title, which the digest does not cover. The settled ones are spread over a year.
   const day = `date('now', iif(state = 'pending', 0, (i - ${total}) / ${GATES_A_DAY}) || ' days')`;
-  const worded = `replace(replace(document, '${settled.id}', 'order_' || i), '${pending.id}', 'order_' || i)`;
+  const worded = `replace(replace(document, '? ${settled.id}', '? order_' || i), '? ${pending.id}', '? order_' || i)`;
   const renamed = `replace(${worded}, '"id":"bench"', '"id":"' || substr(${requester}, length('agent:_')) || '"')`;
   const document = `replace(replace(${renamed}, old_id, new_id), date('now'), ${day})`;
-  const openedAt = `opened_at - 1000 * (unixepoch(date('now')) - unixepoch(${day}))`;
-  copy(db, 'gates', 'id', { id: 'new_id', requester, idempotency_key: 'new_id', opened_at: openedAt, document });
+  const age = `1000 * (unixepoch(date('now')) - unixepoch(${day}))`;
+  const times = { opened_at: `opened_at - ${age}`, decided_at: `decided_at - ${age}` };
+  copy(db, 'gates', 'id', { id: 'new_id', requester, idempotency_key: 'new_id', ...times, document });
   copy(db, 'messages', 'gate_id', { gate_id: 'new_id' });
   copy(db, 'events', 'gate_id', { id: 'NULL', gate_id: 'new_id' });
   db.close();
@@ -49,6 +50,10 @@ async function withHistory() {
   console.log(`the history was sealed after ${Math.round((performance.now() - began) / 1000)} s`);
   await rig.peer.start();
   console.log(`the history was indexed after ${Math.round(await catchesUp(rig, 'SELECT 1 FROM search_backlog'))} s`);
+  const started = new Database(rig.database, { readonly: true });
+  const stillPending = Number(started.prepare("SELECT count(*) FROM gates WHERE state = 'pending'").pluck().get());
+  started.close();
+  if (stillPending < PENDING) throw new Error(`the server left only ${stillPending} of the copies pending`);
   return rig;
 }
 
