@@ -41,7 +41,8 @@ async function withHistory() {
   const document = `replace(replace(${renamed}, old_id, new_id), date('now'), ${day})`;
   const age = `1000 * (unixepoch(date('now')) - unixepoch(${day}))`;
   const times = { opened_at: `opened_at - ${age}`, decided_at: `decided_at - ${age}` };
-  copy(db, 'gates', 'id', { id: 'new_id', requester, idempotency_key: 'new_id', ...times, document });
+  const cohort = 'cohort || (i % 20)';
+  copy(db, 'gates', 'id', { id: 'new_id', requester, cohort, idempotency_key: 'new_id', ...times, document });
   copy(db, 'messages', 'gate_id', { gate_id: 'new_id' });
   copy(db, 'events', 'gate_id', { id: 'NULL', gate_id: 'new_id' });
   db.close();

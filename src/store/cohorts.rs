@@ -51,7 +51,7 @@ impl Store {
         offset: usize,
         limit: usize,
     ) -> Result<Vec<GateId>> {
-        let mut select = self.select_members(cohorts, now);
+        let mut select = select_members(cohorts, now, |_| {});
         select.push(" ORDER BY deadline, id LIMIT ").bind(limit).push(" OFFSET ").bind(offset);
         let _turn = self.listings.acquire().await;
         select.read(self, |row| Ok(GateId(row.get(0)?))).await
@@ -65,9 +65,10 @@ impl Store {
         (deadline, id): (Timestamp, &GateId),
         is_backwards: bool,
     ) -> Result<Option<GateId>> {
-        let mut select = self.select_members(cohorts, now);
-        select.push(if is_backwards { " WHERE (deadline, id) < " } else { " WHERE (deadline, id) > " });
-        select.rows([[deadline.into(), id.into()]]);
+        let mut select = select_members(cohorts, now, |select| {
+            select.push(if is_backwards { " AND (deadline, id) < " } else { " AND (deadline, id) > " });
+            select.rows([[deadline.into(), id.into()]]);
+        });
         select.push(if is_backwards {
             " ORDER BY deadline DESC, id DESC LIMIT 1"
         } else {
@@ -76,19 +77,16 @@ impl Store {
         let _turn = self.listings.acquire().await;
         Ok(select.read(self, |row| Ok(GateId(row.get(0)?))).await?.pop())
     }
+}
 
-    fn select_members(&self, cohorts: &[&Cohort], now: Timestamp) -> Sql {
-        // SQL has no empty list.
-        let names = cohorts.iter().filter_map(|cohort| cohort.name.as_deref()).chain([""]).map(Value::from);
-        let lone =
-            cohorts.iter().filter(|cohort| cohort.name.is_none()).map(|cohort| cohort.sample.id.as_str());
-        let mut select =
-            sql!("SELECT id FROM (SELECT id, deadline FROM gates WHERE coalesce(due_at > $1, TRUE)", now);
-        select.push(unless_set_aside!()).push(" AND cohort IN ").rows([names]);
-        select
-            .push(" UNION ALL SELECT id, deadline FROM gates WHERE id IN ")
-            .rows([lone.chain([""]).map(Value::from)]);
-        select.push(") AS members");
-        select
-    }
+/// The union is left bare for its `ORDER BY`. Inside a subquery, SQLite would sort every member to find the first few.
+fn select_members(cohorts: &[&Cohort], now: Timestamp, push_test: impl Fn(&mut Sql)) -> Sql {
+    // SQL has no empty list.
+    let names = cohorts.iter().filter_map(|cohort| cohort.name.as_deref()).chain([""]).map(Value::from);
+    let lone = cohorts.iter().filter(|cohort| cohort.name.is_none()).map(|cohort| cohort.sample.id.as_str());
+    let mut select = sql!("SELECT id, deadline FROM gates WHERE coalesce(due_at > $1, TRUE)", now);
+    push_test(select.push(unless_set_aside!()).push(" AND cohort IN ").rows([names]));
+    select.push(" UNION ALL SELECT id, deadline FROM gates WHERE id IN ");
+    push_test(select.rows([lone.chain([""]).map(Value::from)]));
+    select
 }
