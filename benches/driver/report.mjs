@@ -65,9 +65,11 @@ const PARTS = {
 
   async history() {
     const rigs = [await scale.withHistory(), await scale.withoutHistory()];
-    const signoff = await scale.consolePages(rigs[0]);
-    show({ signoff });
-    for (const [figure, ms] of Object.entries(signoff)) verdict(`${figure}, under 100`, ms, ms < 100);
+    const pages = await scale.consolePages(rigs[0]);
+    show(pages);
+    for (const [page, times] of Object.entries(pages)) {
+      for (const [figure, ms] of Object.entries(times)) verdict(`${page}, ${figure}, under 100`, ms, ms < 100);
+    }
     const [full, empty] = await alternate(() => scale.latencies(rigs[0]), () => scale.latencies(rigs[1]));
     show({ verifyFull: await scale.verify(rigs[0]), verifyEmpty: await scale.verify(rigs[1]) });
     for (const rig of rigs) await rig.stop();

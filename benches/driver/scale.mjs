@@ -114,27 +114,28 @@ async function latencies(rig) {
 }
 
 /**
- * The slowest of twenty loads of each of the console's pages, for an approver of every gate.
+ * Each of the console's pages, for an approver of every gate: its first load, which may have to read the disk, and the
+ * slowest of the next twenty.
  * @param {Rig} rig
  */
 async function consolePages(rig) {
   const headers = { cookie: await rig.signIn('approver') };
   /** @param {(attempt: number) => string} page @param {string} expected */
-  const slowest = async (page, expected) => {
+  const load = async (page, expected) => {
     const times = [];
-    for (let attempt = 1; attempt <= 20; attempt += 1) {
+    for (let attempt = 0; attempt <= 20; attempt += 1) {
       const began = performance.now();
       const text = await rig.request(`/console/${page(attempt)}`, { headers });
       times.push(performance.now() - began);
       if (!text?.includes(expected)) throw new Error(`/console/${page(attempt)} does not say "${expected}"`);
     }
-    return percentile(times, 1);
+    return { firstMs: times[0], slowestMs: percentile(times.slice(1), 1) };
   };
   return {
-    queueMs: await slowest(() => '', 'Read these 50 together'),
-    searchForOneMs: await slowest((attempt) => `history?search=order_${attempt * 50_001}`, 'Deploy billing'),
-    searchForAllMs: await slowest(() => 'history?search=weekly+billing', 'Older gates'),
-    searchForNoneMs: await slowest((attempt) => `history?search=billing+zebra${attempt}`, 'No gate matches.'),
+    queue: await load(() => '', 'Read these 50 together'),
+    searchForOne: await load((attempt) => `history?search=order_${1 + attempt * 50_001}`, 'Deploy billing'),
+    searchForAll: await load(() => 'history?search=weekly+billing', 'Older gates'),
+    searchForNone: await load((attempt) => `history?search=billing+zebra${attempt}`, 'No gate matches.'),
   };
 }
 
