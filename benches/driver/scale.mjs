@@ -100,6 +100,7 @@ async function latencies(rig) {
       lists.push(performance.now() - began);
     }
   });
+  await sleep(500); // a card's last edit may follow its reply
   assertFaultless(batch);
   const began = performance.now();
   // It reads every gate, which takes longer than the driver waits for anything else.
