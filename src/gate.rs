@@ -57,7 +57,7 @@ pub use attendance::{Attendance, Named, OnCall};
 pub use audience::{Audience, Reach};
 pub use check::{Check, Checked, Look, Proof, Recheck, Seen};
 pub use context::ends;
-pub use digest::sha256_hex;
+pub use digest::{sha256_hex, short_digest};
 pub use draft::{AttachedText, MOST_TITLE_CHARACTERS, Request, draft};
 pub use edit::{Emptied, InputChange};
 pub use emergency::{Emergency, Review};

@@ -69,10 +69,9 @@ pub use self::tools::Called;
 pub use self::trial::Trial;
 pub use self::verify::{Verdict, Witnesses};
 pub use crate::store::{
-    Backlog, Bulletin, Carrier, Clock, DECISION_BANDS, Lease, Presence, Purpose, Setback, Task, Token,
-    back_up, is_postgres_url, move_to_postgres,
+    Backlog, Bulletin, Carrier, Clock, DECISION_BANDS, Lease, Presence, Purpose, Recipient, Setback, Task,
+    Token, back_up, is_being_served, is_postgres_url, mark_as_left_behind, move_to_postgres,
 };
-pub use crate::store::{Recipient, is_being_served, mark_as_left_behind};
 
 /// Each group is a type of its own, so that a worker can be given only the one that it needs.
 macro_rules! use_cases {

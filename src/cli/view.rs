@@ -4,7 +4,7 @@ use comfy_table::{Table, presets};
 
 use super::screen::one_line;
 use crate::client::words;
-use crate::gate::{Actor, Event, Question, readable};
+use crate::gate::{Actor, Event, Question, readable, short_digest};
 use crate::wire::GateView;
 
 /// Aligned columns without borders, and one line for each row, so that `grep` and `awk` work.
@@ -120,10 +120,7 @@ pub fn timeline(events: &[Event]) -> String {
         let via = event.via.map(|via| format!(" via {via}")).unwrap_or_default();
         let details =
             event.code.iter().chain(&event.note).cloned().chain(event.changes.iter().map(words::change));
-        let config = event
-            .config
-            .iter()
-            .map(|digest| format!("configuration {:.12}", digest.trim_start_matches("sha256:")));
+        let config = event.config.iter().map(|digest| format!("configuration {}", short_digest(digest)));
         let details = details
             .chain(event.admitted_as.iter().map(ToString::to_string))
             .chain(config)

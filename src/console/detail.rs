@@ -13,7 +13,7 @@ use super::layout::Page;
 use super::parts::{self, Text};
 use super::session::Visitor;
 use super::{asked, emergency, frame, grant, standing, timeline};
-use crate::gate::{Gate, GateId, Viewer};
+use crate::gate::{Gate, GateId, Viewer, short_digest};
 use crate::service::{self, Service};
 
 const KEYS: [(&str, &str); 8] = [
@@ -145,7 +145,7 @@ fn configurations(gate: &Gate) -> Markup {
     ];
     html! {
         @for (act, digest) in named.into_iter().filter_map(|(act, digest)| Some((act, digest?))) {
-            p.meta { (act) " under configuration " a href=(super::record::address_of(digest)) { (super::record::short(digest)) } }
+            p.meta { (act) " under configuration " a href=(super::record::address_of(digest)) { (short_digest(digest)) } }
         }
     }
 }

@@ -12,6 +12,7 @@ use super::frame;
 use super::layout::Page;
 use super::parts;
 use super::session::Visitor;
+use crate::gate::short_digest;
 use crate::service::{ConfigChange, Service};
 use crate::wire::ConfigQuery;
 
@@ -24,18 +25,13 @@ pub fn address_of(digest: &str) -> String {
     parts::address_with("record", [("config", digest)])
 }
 
-/// Enough of a digest to tell it by.
-pub fn short(digest: &str) -> String {
-    format!("{:.12}", digest.trim_start_matches("sha256:"))
-}
-
 pub async fn show(State(service): State<Service>, visitor: Visitor, query: RawQuery) -> Page {
     let (fields, caller) = (Fields::in_query(&query), &visitor.caller);
     if let digest @ Some(_) = fields.text("config") {
         let config = service.reading.configuration(caller, &ConfigQuery { at: None, digest }).await?;
         let content = html! {
             nav.steps aria-label="Record" { a href="record" { "Back to the record" } }
-            h1 { "Configuration " (short(&config.digest)) }
+            h1 { "Configuration " (short_digest(&config.digest)) }
             (parts::verbatim(&config.text))
         };
         return Ok(frame::page(&visitor, None, "Configuration", &content));
@@ -64,7 +60,7 @@ fn of_change(ConfigChange { at, after, before }: &ConfigChange) -> Markup {
         article.card.stack {
             header.spread {
                 h3 { (parts::time(*at)) }
-                @if let Some(after) = after { a href=(address_of(&after.digest)) { "Read all of " (short(&after.digest)) } }
+                @if let Some(after) = after { a href=(address_of(&after.digest)) { "Read all of " (short_digest(&after.digest)) } }
             }
             @match (before, after) {
                 (_, None) => p.meta { "This was before the upgrade from which texts are kept." },

@@ -19,6 +19,11 @@ pub fn sha256_hex(bytes: impl AsRef<[u8]>) -> String {
     hex::encode(Sha256::digest(bytes))
 }
 
+/// Enough of a digest to tell it by.
+pub fn short_digest(digest: &str) -> String {
+    format!("{:.12}", digest.trim_start_matches("sha256:"))
+}
+
 pub fn of(
     gate: &Gate,
     kind: &Kind,

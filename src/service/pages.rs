@@ -5,7 +5,6 @@ use jiff::Timestamp;
 use super::{Error, Pages, Result};
 use crate::gate::{Alert, Brief, Cause, GateId};
 use crate::messages::News;
-use crate::record::Checkpoint;
 use crate::store::Lease;
 
 const FAILURES_BEFORE_TELLING: usize = 3;
@@ -46,8 +45,7 @@ impl Pages {
 
     /// `None` if there is none yet.
     pub async fn brief_of_checkpoint(&self, own_url: &str) -> Result<Option<Brief>> {
-        let checkpoint = self.store.log().checkpoint().await?.as_deref().and_then(Checkpoint::find_in);
-        Ok(checkpoint.map(|checkpoint| Brief {
+        Ok(self.store.log().checkpoint().await?.map(|checkpoint| Brief {
             id: GateId(format!("checkpoint_{}", checkpoint.size)),
             kind: "checkpoint".to_owned(),
             summary: format!("signoff checkpoint: {checkpoint}"),

@@ -88,7 +88,7 @@ impl Sealing {
     }
 
     async fn head(&self) -> Result<Head> {
-        let text = self.store.log().checkpoint().await?;
+        let text = self.store.log().checkpoint_text().await?;
         let checkpoint = text.as_deref().and_then(Checkpoint::find_in);
         checkpoint.iter().for_each(|checkpoint| self.store.notary.note(checkpoint));
         Ok(Head { text, checkpoint })
@@ -132,7 +132,7 @@ impl Sealing {
         };
         let has_leaves_past_it = log.standing_at(size).await?.is_some();
         let Some(mut tree) = tree.filter(|_| !has_leaves_past_it) else {
-            let stands = log.checkpoint().await? == head.text;
+            let stands = log.checkpoint_text().await? == head.text;
             return if stands {
                 Err(Error::Record("The log does not match its checkpoint.".to_owned()))
             } else {

@@ -59,7 +59,7 @@ impl Context {
 
 async fn verify(store: &Store, witnesses: &Witnesses<'_>, progress: Progress<'_>) -> Result<Verdict> {
     let mut snapshot = store.snapshot().await?;
-    let checkpoint = snapshot.log().checkpoint().await?.as_deref().and_then(Checkpoint::find_in);
+    let checkpoint = snapshot.log().checkpoint().await?;
     let size = checkpoint.as_ref().map_or(0, |checkpoint| checkpoint.size);
     let total = size + snapshot.count_gates().await?;
     let mut verdict = Verdict { checkpoint, ..Verdict::default() };

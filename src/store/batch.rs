@@ -4,7 +4,7 @@
 //! sizes, which neither database reads a document for, and then as many are loaded as fit.
 
 use super::set_aside::select_gates;
-use super::sql::{Sql, sql};
+use super::sql::{Row, Sql, sql};
 use super::{Error, Result, Store};
 use crate::gate::GateId;
 use crate::messages::StoredGate;
@@ -19,6 +19,13 @@ pub struct Found {
     pub bytes: usize,
 }
 
+impl Found {
+    /// From a row that begins with an id and a size.
+    pub(super) fn of(row: &Row) -> Result<Self> {
+        Ok(Self { id: GateId(row.get(0)?), bytes: row.count(1)? })
+    }
+}
+
 pub struct Batch {
     pub gates: Vec<StoredGate>,
     /// Whether the count or the bytes ran out, so that more may be waiting.
@@ -26,9 +33,8 @@ pub struct Batch {
 }
 
 impl Sql {
-    /// Reads an id and a size from each row.
     pub(super) async fn found(self, store: &Store) -> Result<Vec<Found>> {
-        self.read(store, |row| Ok(Found { id: GateId(row.get(0)?), bytes: row.count(1)? })).await
+        self.read(store, Found::of).await
     }
 }
 

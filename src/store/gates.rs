@@ -3,7 +3,7 @@
 use jiff::Timestamp;
 
 use super::set_aside::{select_gates, unless_set_aside};
-use super::sql::sql;
+use super::sql::{Target, sql};
 use super::{Batch, Result, Store};
 use crate::gate::{Event, EventType, GateId};
 use crate::messages::StoredGate;
@@ -45,8 +45,7 @@ impl Store {
     }
 
     pub async fn attachment(&self, gate: &GateId, name: &str) -> Result<Option<String>> {
-        let select = sql!("SELECT content FROM attachments WHERE gate_id = $1 AND name = $2", gate, name);
-        select.first(self).await?.map(|row| row.get(0)).transpose()
+        attachment(self.into(), gate, name).await
     }
 
     pub async fn events(&self, gate: &GateId) -> Result<Vec<Event>> {
@@ -63,4 +62,9 @@ impl Store {
     pub async fn add_admin_event(&self, event: Event) -> Result<()> {
         self.write(|transaction| Box::pin(async move { transaction.add_admin_event(&event) })).await
     }
+}
+
+pub(super) async fn attachment(target: Target<'_>, gate: &GateId, name: &str) -> Result<Option<String>> {
+    let select = sql!("SELECT content FROM attachments WHERE gate_id = $1 AND name = $2", gate, name);
+    select.first(target).await?.map(|row| row.get(0)).transpose()
 }

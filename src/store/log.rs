@@ -9,7 +9,7 @@ use super::sql::{Row, Sql, Target, sql};
 use super::transaction::Transaction;
 use super::{BATCH_BYTES, Result, Store};
 use crate::gate::GateId;
-use crate::record::{Entry, Hash, Nodes, Roots, Source, parse_hashes};
+use crate::record::{Checkpoint, Entry, Hash, Nodes, Roots, Source, parse_hashes};
 
 const PAGE: usize = 1000;
 
@@ -90,8 +90,12 @@ impl<'a> Log<'a> {
         }
     }
 
-    /// The latest checkpoint's text.
-    pub async fn checkpoint(&mut self) -> Result<Option<String>> {
+    /// The latest, unless there is none or it cannot be read.
+    pub async fn checkpoint(&mut self) -> Result<Option<Checkpoint>> {
+        Ok(self.checkpoint_text().await?.as_deref().and_then(Checkpoint::find_in))
+    }
+
+    pub async fn checkpoint_text(&mut self) -> Result<Option<String>> {
         sql!("SELECT note FROM checkpoint").first(self.target()).await?.map(|row| row.get(0)).transpose()
     }
 

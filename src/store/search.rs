@@ -93,8 +93,7 @@ impl Store {
             unless_set_aside!(),
             " ORDER BY gate_id DESC LIMIT $1 + 0"
         );
-        let read =
-            |row: &Row| Ok((Found { id: GateId(row.get(0)?), bytes: row.count(1)? }, row.get::<i64>(2)?));
+        let read = |row: &Row| Ok((Found::of(row)?, row.get::<i64>(2)?));
         let (found, versions): (Vec<_>, Vec<_>) =
             sql!(select, BATCH).read(self, read).await?.into_iter().unzip();
         let versions: HashMap<_, _> = found.iter().map(|one| &one.id).zip(versions).collect();
@@ -134,7 +133,7 @@ impl Store {
 
         let places = first_place(search.during.start)
             ..first_place(search.during.end).min(search.before.unwrap_or(Place::MAX));
-        let read = |row: &Row| Ok((Found { id: GateId(row.get(0)?), bytes: row.count(1)? }, row.get(2)?));
+        let read = |row: &Row| Ok((Found::of(row)?, row.get(2)?));
         let run = async |way| select(way, &query, &places, filter, limit).read(self, read).await;
         let _turn = self.listings.acquire().await;
         match (query.is_empty(), self.is_postgres()) {

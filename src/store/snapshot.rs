@@ -3,7 +3,7 @@
 use super::commit::deciders_of;
 use super::sql::sql;
 use super::transaction::{Connection, Transaction};
-use super::{Backend, Found, Log, Result, Store, fitting};
+use super::{Backend, Found, Log, Result, Store, fitting, gates};
 use crate::gate::{Event, EventType, Gate, GateId};
 
 const PAGE: usize = 200;
@@ -56,8 +56,7 @@ impl Snapshot {
     pub async fn gates_after(&mut self, after: &str) -> Result<Vec<Audited>> {
         let select = "SELECT id, CAST(octet_length(document) AS BIGINT) FROM gates WHERE id > $1 ORDER BY id LIMIT $2 + 0";
         let rows = sql!(select, after, PAGE).all(&mut self.0).await?;
-        let found = rows.iter().map(|row| Ok(Found { id: GateId(row.get(0)?), bytes: row.count(1)? }));
-        let found = found.collect::<Result<Vec<_>>>()?;
+        let found = rows.iter().map(Found::of).collect::<Result<Vec<_>>>()?;
         let Some(last) = fitting(&found).last() else { return Ok(Vec::new()) };
 
         let select = "SELECT id, document, state, kind, requester, decided_by, opened_at, subject, verdict, decided_at, decider_type
@@ -95,8 +94,7 @@ impl Snapshot {
     }
 
     pub async fn attachment(&mut self, gate: &GateId, name: &str) -> Result<Option<String>> {
-        let select = sql!("SELECT content FROM attachments WHERE gate_id = $1 AND name = $2", gate, name);
-        select.first(&mut self.0).await?.map(|row| row.get(0)).transpose()
+        gates::attachment((&mut self.0).into(), gate, name).await
     }
 
     pub async fn configuration(&mut self, digest: &str) -> Result<Option<String>> {
