@@ -120,7 +120,7 @@ need_postgres() {
     "${as_owner[@]}" "$bin/initdb" --pgdata "$data" --username postgres --auth trust --encoding UTF8 --no-sync >/dev/null
     at_exit "${as_owner[@]}" "$bin/pg_ctl" stop --pgdata "$data" --mode immediate --silent
     "${as_owner[@]}" "$bin/pg_ctl" start --pgdata "$data" --log "$data/log" --silent \
-        --options "-h 127.0.0.1 -p $port -k $data -c max_connections=500 -c fsync=off"
+        --options "-h 127.0.0.1 -p $port -k $data -c max_connections=500 -c fsync=${POSTGRES_FSYNC:-off}"
     export SIGNOFF_TEST_POSTGRES_BIN=$bin SIGNOFF_TEST_POSTGRES=postgres://postgres@127.0.0.1:$port/postgres
 }
 

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# The whole benchmark, or the parts named: benches/run.sh [load] [kills] [history] [sealing] [waiters] [tools] [due]
+# The whole benchmark, or the parts named: benches/run.sh [load] [postgres] [kills] [history] [sealing] [waiters] [tools] [due]
 set -euo pipefail
 cd "$(dirname "$0")"
 
@@ -12,4 +12,12 @@ npm install --no-package-lock --no-audit --no-fund
 
 # The databases must be on a real disk, and /tmp often is not.
 mkdir -p ../target/bench
-TMPDIR=$(realpath ../target/bench) exec node driver/report.mjs "$@"
+TMPDIR=$(realpath ../target/bench)
+export TMPDIR
+if (($# == 0)) || [[ " $* " == *" postgres "* ]]; then
+    cd ..
+    source .ci/lib.sh
+    POSTGRES_FSYNC=on need_postgres
+    cd benches
+fi
+node driver/report.mjs "$@"

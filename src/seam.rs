@@ -2,7 +2,7 @@
 //! where it can plant a bug. Outside `cargo test` all of this compiles to nothing.
 
 #[cfg(not(test))]
-pub use std::convert::{identity as read, identity as write};
+pub use std::convert::{identity as read, identity as thread, identity as write};
 
 #[cfg(test)]
 pub use self::simulated::*;
@@ -79,6 +79,15 @@ mod simulated {
     /// Blocks the simulation's one thread, so that the database's own threads decide no order.
     pub async fn read<T>(read: impl Future<Output = T>) -> T {
         if is_simulated() { futures_executor::block_on(tokio::task::unconstrained(read)) } else { read.await }
+    }
+
+    /// Passes the planted bug on to a thread that is about to start.
+    pub fn thread(body: impl FnOnce() + Send) -> impl FnOnce() + Send {
+        let bug = PLANTED.get();
+        move || {
+            PLANTED.set(bug);
+            body();
+        }
     }
 
     pub async fn write<T>(write: impl Future<Output = T>) -> T {

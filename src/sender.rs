@@ -6,12 +6,14 @@
 //! report is scrubbed of them here, on its one way out.
 
 mod call;
+mod conditions;
 mod email;
 mod errand;
 mod message;
 mod report;
 mod tool;
 
+use self::conditions::Conditions;
 pub use self::errand::Miss;
 use self::report::Finding;
 pub use self::report::Report;
@@ -26,6 +28,7 @@ use crate::store::Permit;
 #[derive(Clone)]
 pub struct Sender {
     http: Clients,
+    conditions: Conditions,
     slack: Option<(SlackClient, Directory)>,
     tool_servers: ToolServers,
 }
@@ -34,6 +37,7 @@ impl Sender {
     pub fn new(slack: Option<SlackClient>, tool_servers: ToolServers) -> Result<Self, SetupError> {
         Ok(Self {
             http: Clients::new()?,
+            conditions: Conditions::default(),
             slack: slack.map(|api| (api.clone(), Directory::new(api))),
             tool_servers,
         })
@@ -52,7 +56,7 @@ impl Sender {
         let (Ok(finding) | Err(finding)) = match &action {
             Action::Call(call) => {
                 let results = config.formulas.get(kind).map(|formulas| &formulas.results);
-                call::send(&self.http, call, results, attempt).await
+                call::send(&self.http, &self.conditions, call, results, attempt).await
             }
             Action::SlackMessage(action) => message::post(self.slack.as_ref(), action, attempt).await,
             Action::Email(action) => email::send(action, gate.as_str(), attempt).await,

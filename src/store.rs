@@ -17,6 +17,7 @@ mod connect;
 mod copy;
 mod digests;
 pub mod document;
+mod filter;
 mod gates;
 mod grants;
 mod listing;
@@ -33,12 +34,15 @@ mod readers;
 mod repeats;
 mod restores;
 mod retention;
+mod row;
 mod sealing;
 mod search;
 mod set_aside;
 mod signals;
 mod snapshot;
 mod sql;
+mod sqlite;
+mod statement;
 mod stuck;
 mod subscriptions;
 mod task;
@@ -64,11 +68,12 @@ pub use self::cohorts::Cohort;
 pub use self::commit::{Committed, Permit};
 pub use self::connect::is_postgres_url;
 pub use self::copy::{back_up, mark_as_left_behind, move_to_postgres};
-pub use self::listing::{Filter, Scope, Stage};
+pub use self::filter::Filter;
+pub use self::listing::{Scope, Stage};
 pub use self::log::{Leaf, Log, Written};
 pub use self::notary::Notary;
 pub use self::opening::{Idempotency, Opened, Opening};
-pub use self::outbox::{Lease, Setback};
+pub use self::outbox::{Exchange, Lease, Setback};
 pub use self::oversight::{Count, DECISION_BANDS, Fate};
 pub use self::peers::Peer;
 pub use self::presence::{Presence, is_being_served};
@@ -92,7 +97,7 @@ pub type Result<T, E = Error> = std::result::Result<T, E>;
 #[derive(Clone, Debug, thiserror::Error)]
 pub enum Error {
     #[error("the database failed: {0}")]
-    Database(Arc<sqlx::Error>),
+    Database(Arc<dyn std::error::Error + Send + Sync>),
     #[error("the database did not answer in time")]
     Silent,
     #[error("the database holds a record that this version cannot read: {0}")]
@@ -111,6 +116,12 @@ pub enum Error {
 
 impl From<sqlx::Error> for Error {
     fn from(error: sqlx::Error) -> Self {
+        Self::Database(Arc::new(error))
+    }
+}
+
+impl From<rusqlite::Error> for Error {
+    fn from(error: rusqlite::Error) -> Self {
         Self::Database(Arc::new(error))
     }
 }

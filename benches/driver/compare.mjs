@@ -9,19 +9,22 @@ const GATES = 5000;
 const KILLS = 100;
 const GATES_BETWEEN_KILLS = 50;
 
-/** @param {'signoff' | 'bolt'} name */
-async function load(name) {
-  const rig = await Rig.start(name);
+/**
+ * @param {'signoff' | 'bolt'} name
+ * @param {import('./rig.mjs').Setup} [setup]
+ */
+async function load(name, setup = {}) {
+  const rig = await Rig.start(name, setup);
   await sleep(1000);
-  const idle = rig.peer.usage();
+  const idle = rig.usage();
   await rig.withGates(WARM_UP);
   await sleep(500);
 
-  const before = { peer: rig.peer.usage(), machine: machineCpuMs(), driver: process.cpuUsage(), at: performance.now() };
+  const before = { peer: rig.usage(), machine: machineCpuMs(), driver: process.cpuUsage(), at: performance.now() };
   const batch = await rig.withGates(GATES);
   const wallMs = performance.now() - before.at;
   await sleep(500); // the last gates' bookkeeping counts towards CPU time
-  const after = rig.peer.usage();
+  const after = rig.usage();
   const peerMs = after.cpuMs - before.peer.cpuMs;
   const { user, system } = process.cpuUsage(before.driver);
   const driverMs = (user + system) / 1000;
@@ -38,6 +41,7 @@ async function load(name) {
   }
   await rig.stop();
   assertFaultless(batch);
+  if (setup.hasChecks && batch.some((gate) => gate.lookups.length < 2 || gate.confirms.length < 1)) throw new Error('a check was not made');
   return {
     gatesPerSecond: GATES / (wallMs / 1000),
     cpuMsPerGate: peerMs / GATES,
@@ -48,13 +52,13 @@ async function load(name) {
     idleMiB: idle.rssMiB,
     peakMiB: after.peakMiB,
     driverCpuMsPerGate: driverMs / GATES,
-    otherCoresBusy: Math.max(0, otherMs / (wallMs + 500)), // unrelated load during the run
+    otherCpuMsPerGate: Math.max(0, otherMs / GATES), // PostgreSQL, the kernel's work for the disk, and any unrelated load
   };
 }
 
 /** @param {'signoff' | 'bolt'} name */
 async function kills(name) {
-  const rig = await Rig.start(name, 50);
+  const rig = await Rig.start(name, { delayMs: 50 });
   /** @type {import('./standin.mjs').Gate[]} */
   const batch = [];
   const running = rig.withGates((KILLS + 1) * GATES_BETWEEN_KILLS, undefined, batch);

@@ -2,18 +2,22 @@
 // ROUNDS (default 5) sets how many alternating rounds a median is taken over.
 import * as compare from './compare.mjs';
 import { medians } from './figures.mjs';
+import * as history from './history.mjs';
 import * as scale from './scale.mjs';
 import { passedCalls } from './tools.mjs';
 
 const ROUNDS = Number(process.env.ROUNDS ?? 5);
 const SLACKS_LIMIT_MS = 3000;
 
+/** @param {Record<string, number>} figures */
+const rounded = (figures) => Object.fromEntries(Object.entries(figures).map(([name, value]) => [name, Number(value.toFixed(2))]));
+
 /** @param {Record<string, Record<string, number>>} columns */
 function show(columns) {
   const figures = Object.keys(Object.values(columns)[0]);
   /** @param {string} figure */
-  const row = (figure) => Object.entries(columns).map(([name, column]) => [name, Number(column[figure].toFixed(2))]);
-  console.table(Object.fromEntries(figures.map((figure) => [figure, Object.fromEntries(row(figure))])));
+  const row = (figure) => Object.entries(columns).map(([name, column]) => [name, column[figure]]);
+  console.table(Object.fromEntries(figures.map((figure) => [figure, rounded(Object.fromEntries(row(figure)))])));
 }
 
 /**
@@ -26,30 +30,53 @@ function verdict(target, value, isMet) {
 }
 
 /**
+ * The contenders take turns for each round. Gives each one's medians.
  * @template {Record<string, number>} Figures
- * @param {() => Promise<Figures>} first
- * @param {() => Promise<Figures>} second
+ * @param {Record<string, () => Promise<Figures>>} contenders
  */
-async function alternate(first, second) {
-  const [firsts, seconds] = [/** @type {Figures[]} */ ([]), /** @type {Figures[]} */ ([])];
+async function alternate(contenders) {
+  const entries = Object.entries(contenders).map(([name, run]) => ({ name, run, rounds: /** @type {Figures[]} */ ([]) }));
   for (let round = 0; round < ROUNDS; round += 1) {
-    firsts.push(await first());
-    seconds.push(await second());
+    for (const { run, rounds } of entries) rounds.push(await run());
   }
-  return [medians(firsts), medians(seconds)];
+  return Object.fromEntries(entries.map(({ name, rounds }) => [name, medians(rounds)]));
+}
+
+/** @param {Record<string, Record<string, number>>} columns of times in milliseconds */
+function showTimes(columns) {
+  console.table(Object.fromEntries(Object.entries(columns).map(([name, times]) => [name, rounded(times)])));
+  for (const [name, times] of Object.entries(columns)) {
+    const slowest = Math.max(...Object.values(times));
+    verdict(`${name}, under 100 ms`, slowest, slowest < 100);
+  }
 }
 
 /** @type {Record<string, () => Promise<void>>} */
 const PARTS = {
   async load() {
-    const [signoff, bolt] = await alternate(() => compare.load('signoff'), () => compare.load('bolt'));
-    show({ signoff, bolt });
+    const { signoff, withChecks, bolt } = await alternate({
+      signoff: () => compare.load('signoff'),
+      withChecks: () => compare.load('signoff', { hasChecks: true }),
+      bolt: () => compare.load('bolt'),
+    });
+    show({ signoff, withChecks, bolt });
     const speed = signoff.gatesPerSecond / bolt.gatesPerSecond;
-    verdict("gates per second, at least 2 × Bolt's", speed, speed >= 2);
-    for (const [figure, most] of /** @type {const} */ ([['cpuMsPerGate', 0.5], ['clickAckP99Ms', 1], ['peakMiB', 0.25]])) {
+    verdict("gates per second, at least 3 × Bolt's", speed, speed >= 3);
+    for (const [figure, most] of /** @type {const} */ ([['cpuMsPerGate', 0.33], ['clickAckP99Ms', 0.6], ['peakMiB', 0.18]])) {
       const ratio = signoff[figure] / bolt[figure];
       verdict(`${figure}, at most ${most} × Bolt's`, ratio, ratio <= most);
     }
+  },
+
+  async postgres() {
+    const { oneNode, twoNodes, bolt } = await alternate({
+      oneNode: () => compare.load('signoff', { postgresNodes: 1 }),
+      twoNodes: () => compare.load('signoff', { postgresNodes: 2 }),
+      bolt: () => compare.load('bolt'),
+    });
+    show({ oneNode, twoNodes, bolt });
+    const speed = oneNode.gatesPerSecond / bolt.gatesPerSecond;
+    verdict("gates per second on one node, at least Bolt's", speed, speed >= 1);
   },
 
   async kills() {
@@ -64,14 +91,11 @@ const PARTS = {
   },
 
   async history() {
-    const rigs = [await scale.withHistory(), await scale.withoutHistory()];
-    const pages = await scale.consolePages(rigs[0]);
-    show(pages);
-    for (const [page, times] of Object.entries(pages)) {
-      for (const [figure, ms] of Object.entries(times)) verdict(`${page}, ${figure}, under 100`, ms, ms < 100);
-    }
-    const [full, empty] = await alternate(() => scale.latencies(rigs[0]), () => scale.latencies(rigs[1]));
-    show({ verifyFull: await scale.verify(rigs[0]), verifyEmpty: await scale.verify(rigs[1]) });
+    const rigs = [await history.withHistory(), await history.withoutHistory()];
+    showTimes(await history.consolePages(rigs[0]));
+    showTimes(await history.lists(rigs[0]));
+    const { full, empty } = await alternate({ full: () => history.latencies(rigs[0]), empty: () => history.latencies(rigs[1]) });
+    show({ verifyFull: await history.verify(rigs[0]), verifyEmpty: await history.verify(rigs[1]) });
     for (const rig of rigs) await rig.stop();
     show({ full, empty });
     for (const figure of /** @type {const} */ (['openP99Ms', 'clickP99Ms', 'listP99Ms'])) {
@@ -81,9 +105,7 @@ const PARTS = {
   },
 
   async sealing() {
-    const rounds = [];
-    for (let round = 0; round < ROUNDS; round += 1) rounds.push(await scale.sealing());
-    const signoff = medians(rounds);
+    const { signoff } = await alternate({ signoff: scale.sealing });
     show({ signoff });
     verdict("the sealer's share of a gate's CPU, under 5%", signoff.sealingPercent, signoff.sealingPercent < 5);
   },

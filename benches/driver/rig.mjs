@@ -10,6 +10,7 @@ import path from 'node:path';
 import { text } from 'node:stream/consumers';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { HOST, Peer, freePort, listen } from './peer.mjs';
+import { freshDatabase } from './postgres.mjs';
 import { Gate, createStandIn } from './standin.mjs';
 
 const SECRET = 'benchmark-signing-secret';
@@ -17,54 +18,78 @@ const CHANNEL = 'C0BENCH';
 const IN_FLIGHT = 16;
 const PATIENCE_MS = 30_000; // for one gate, before moving on
 
+/**
+ * @typedef {object} Setup
+ * @property {number} [delayMs] the mean response time of Slack and the target
+ * @property {number} [postgresNodes] without it, there is one node on SQLite
+ * @property {boolean} [hasChecks] each gate has a lookup and a read-back
+ */
+
 class Rig {
   agent = new http.Agent({ keepAlive: true, timeout: 4000 }); // drops idle sockets before a server does
   dataDir = fs.mkdtempSync(path.join(os.tmpdir(), 'gate-bench-')); // kept, with peer.log, on failure
   database = path.join(this.dataDir, 'state.db');
-  hostSettings = { ...process.env, SIGNOFF_CONFIG: path.join(this.dataDir, 'signoff.toml'), SIGNOFF_DATABASE: this.database };
   token = 'none';
+  /** @type {Map<string, Gate>} */
+  gates = new Map();
+  /** @type {Peer[]} */
+  peers = [];
 
   /**
    * @param {'signoff' | 'bolt'} name
-   * @param {number} [delayMs] the mean response time of Slack and the target
+   * @param {Setup} [setup]
    */
-  static async start(name, delayMs = 0) {
-    /** @type {Map<string, Gate>} */
-    const gates = new Map();
-    const standIn = createStandIn(gates, delayMs);
-    const rig = new Rig(name, gates, standIn, await listen(standIn), await freePort());
-    await rig.peer.start();
+  static async start(name, { delayMs = 0, postgresNodes, hasChecks } = {}) {
+    const rig = new Rig(delayMs);
+    if (postgresNodes) rig.database = freshDatabase();
+    const standInUrl = `http://${HOST}:${await listen(rig.standIn)}`;
+    while (rig.peers.length < (postgresNodes ?? 1)) {
+      const settings = {
+        PORT: String(await freePort()),
+        NODE_ENV: 'production',
+        DATA: rig.dataDir,
+        DATABASE: rig.database,
+        CHECKS: hasChecks ? 'on' : '',
+        STAND_IN: standInUrl,
+        SLACK_API_URL: `${standInUrl}/api/`,
+        SLACK_BOT_TOKEN: 'xoxb-benchmark',
+        SLACK_SIGNING_SECRET: SECRET,
+      };
+      const peer = new Peer(name, settings, path.join(rig.dataDir, 'peer.log'));
+      rig.peers.push(peer);
+      await peer.start();
+    }
     const tokenFile = path.join(rig.dataDir, 'token'); // written by a peer whose API needs one
     if (fs.existsSync(tokenFile)) rig.token = fs.readFileSync(tokenFile, 'utf8').trim();
     return rig;
   }
 
-  /**
-   * @param {'signoff' | 'bolt'} name
-   * @param {Map<string, Gate>} gates
-   * @param {http.Server} standIn
-   * @param {number} standInPort
-   * @param {number} port
-   */
-  constructor(name, gates, standIn, standInPort, port) {
-    this.gates = gates;
-    this.standIn = standIn;
-    this.port = port;
-    const standInUrl = `http://${HOST}:${standInPort}`;
-    const settings = {
-      PORT: String(port),
-      NODE_ENV: 'production',
-      DATABASE: this.database,
-      STAND_IN: standInUrl,
-      SLACK_API_URL: `${standInUrl}/api/`,
-      SLACK_BOT_TOKEN: 'xoxb-benchmark',
-      SLACK_SIGNING_SECRET: SECRET,
-    };
-    this.peer = new Peer(name, settings, path.join(this.dataDir, 'peer.log'));
+  /** @param {number} delayMs */
+  constructor(delayMs) {
+    this.standIn = createStandIn(this.gates, delayMs);
+  }
+
+  get peer() {
+    return this.peers[0];
+  }
+
+  /** Of any node, as a load balancer would choose. */
+  get port() {
+    return this.peers[Math.floor(Math.random() * this.peers.length)].port;
+  }
+
+  get hostSettings() {
+    return { ...process.env, SIGNOFF_CONFIG: path.join(this.dataDir, 'signoff.toml'), SIGNOFF_DATABASE: this.database };
+  }
+
+  /** Of all the nodes together. */
+  usage() {
+    const each = this.peers.map((peer) => peer.usage());
+    return each.reduce((a, b) => ({ cpuMs: a.cpuMs + b.cpuMs, rssMiB: a.rssMiB + b.rssMiB, peakMiB: a.peakMiB + b.peakMiB }));
   }
 
   async stop() {
-    await this.peer.kill();
+    for (const peer of this.peers) await peer.kill();
     this.agent.destroy();
     this.standIn.close().closeAllConnections();
     fs.rmSync(this.dataDir, { recursive: true });
@@ -119,7 +144,7 @@ class Rig {
    * Opens the gate, and waits for its card.
    * @param {Gate} gate
    * @param {AbortSignal} [signal]
-   * @param {{ ttl?: string }} [extra]
+   * @param {{ ttl?: string, subject?: string }} [extra]
    */
   async open(gate, signal = AbortSignal.timeout(PATIENCE_MS), extra = {}) {
     const input = { id: gate.id, service: 'billing', version: '1.2.3' };

@@ -3,23 +3,21 @@
 use indexmap::IndexMap;
 use reqwest::StatusCode;
 
+use super::conditions::Conditions;
 use super::report::{Finding, OUTPUT_LIMIT};
 use crate::call::{Attempt, Clients, Keep, Response};
-use crate::gate::action::{Call, HttpCall};
+use crate::gate::action::Call;
 use crate::policy::{Answer, Formula};
 
 pub async fn send(
     clients: &Clients,
+    conditions: &Conditions,
     call: &Call,
     results: Option<&IndexMap<String, Formula>>,
     attempt: &Attempt<'_>,
 ) -> Result<Finding, Finding> {
-    let success_when = match call {
-        Call::Http(HttpCall { success_when: Some(written), .. }) => Some(Formula::compile(written)),
-        _ => None,
-    };
     let unbuilt = |why| Finding::not_run("Cannot build the request", format!("success_when {why}"));
-    let success_when = success_when.transpose().map_err(unbuilt)?;
+    let success_when = conditions.of(call).transpose().map_err(unbuilt)?;
     let results = results.filter(|results| !results.is_empty());
     let is_judged = success_when.is_some() || results.is_some();
 
@@ -29,7 +27,7 @@ pub async fn send(
     let results =
         results.zip(answer.as_ref()).map(|(named, answer)| attempt.secrets.results(named, answer, None));
     let finding = match response {
-        Response::Http { status, body, .. } => judge(status, summary, success_when.as_ref(), answer.as_ref())
+        Response::Http { status, body, .. } => judge(status, summary, success_when.as_deref(), answer.as_ref())
             .with_status(status.as_u16())
             .with_output(body),
         Response::Exit { status, output, errors } => {

@@ -1,11 +1,13 @@
 //! Errands: calls and emails that the admin vouches are safe to repeat, and so need no permit.
 
+use std::sync::Arc;
+
 use tokio::time::Instant;
 
 use super::{Sender, email};
 use crate::call::{Attempt, Failure, Keep, Response, Revealed};
 use crate::config::Secrets;
-use crate::gate::action::{Action, Call, HttpCall};
+use crate::gate::action::Action;
 use crate::gate::{Ending, Outcome};
 use crate::policy::Formula;
 
@@ -36,7 +38,7 @@ impl Sender {
         let attempt = &Attempt { secrets, deadline };
         match errand {
             Action::Call(call) => match attempt.make(call, &self.http, Keep::Whole).await {
-                Ok(response) => judge(call, &response),
+                Ok(response) => judge(self.conditions.of(call), &response),
                 Err(failure) => Err(Failure { cause: secrets.scrub(&failure.cause), ..failure }.into()),
             },
             Action::Email(message) => {
@@ -55,17 +57,17 @@ impl Sender {
     }
 }
 
-fn judge(call: &Call, response: &Response) -> Result<(), Miss> {
+fn judge(success_when: Option<Result<Arc<Formula>, String>>, response: &Response) -> Result<(), Miss> {
     let was_refused = matches!(response, Response::Http { status, .. } if status.is_client_error());
     let miss = |rest: &str| Miss {
         why: format!("It was answered with {}{rest}.", response.summary()),
         may_have_arrived: !was_refused,
     };
-    let Call::Http(HttpCall { success_when: Some(condition), .. }) = call else {
+    let Some(condition) = success_when else {
         return response.is_success().then_some(()).ok_or_else(|| miss(""));
     };
     let answer = response.answer().ok_or("it broke off, or is over 1 MiB".to_owned());
-    match answer.and_then(|answer| Formula::compile(condition)?.holds(&answer, None)) {
+    match answer.and_then(|answer| condition?.holds(&answer, None)) {
         Ok(true) => Ok(()),
         Ok(false) => Err(miss(", which does not meet success_when")),
         Err(why) => Err(miss(&format!(", which success_when cannot judge: {why}"))),

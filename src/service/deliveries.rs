@@ -4,12 +4,12 @@ use super::{Deliveries, Lookups, Result};
 use crate::config::Config;
 use crate::gate::{Destination, GateId};
 use crate::messages::{Card, Job, News, StoredGate};
-use crate::store::{Lease, Setback};
+use crate::store::{Exchange, Lease, Setback};
 
 impl Deliveries {
-    /// Leases what is ready: `room` jobs at most from ordinary lanes, and one from each slow lane.
-    pub async fn lease(&self, room: usize) -> Result<Vec<Lease>> {
-        Ok(self.store.lease(room, self.directory.is_some()).await?)
+    /// Ends the jobs that are `done`, and leases what is ready: `room` jobs at most from ordinary lanes, and one from each slow lane.
+    pub async fn exchange(&self, done: &[Lease], room: usize) -> Result<Exchange> {
+        Ok(self.store.exchange(done, room, self.directory.is_some()).await?)
     }
 
     pub async fn renew(&self, running: &[Lease]) -> Result<()> {

@@ -12,6 +12,8 @@ use crate::messages::StoredGate;
 /// Of stored JSON, in one batch or one page. The API shows an unedited input twice, so a page may be double this.
 pub const BATCH_BYTES: usize = 1024 * 1024;
 
+const A_FEW: usize = 16;
+
 /// A gate that has been found, and not yet read.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Found {
@@ -64,7 +66,7 @@ impl Store {
         let mut select = sql!(select_gates!("id IN "));
         select.rows([found.iter().map(|one| (&one.id).into())]);
         let mut gates = Vec::new();
-        for row in select.all(self).await? {
+        for row in select.all(if found.len() <= A_FEW { self.at_a_glance() } else { self.into() }).await? {
             match self.read_gate(row).await {
                 Err(Error::UnreadableGate { .. }) => {}
                 gate => gates.push(gate?),

@@ -1,6 +1,8 @@
 //! The commit: one transaction swaps the gate, if its version is unchanged, and writes its messages, events
 //! and jobs. Committing the server's claim is the only way to get a [`Permit`].
 
+use std::time::Duration;
+
 use tokio::time::Instant;
 
 use super::announcement::Announcement;
@@ -9,7 +11,7 @@ use super::sql::{Value, sql};
 use super::transaction::Transaction;
 use super::{Error, Result, Scope, Store, Task, alerts, document, grants, outbox, proofs, turns};
 use crate::gate::action::Action;
-use crate::gate::{Actor, Change, Errand, Event, EventType, Gate, GateId, Status};
+use crate::gate::{Actor, Change, Errand, Event, EventType, Gate, GateId, Status, duration};
 use crate::messages::{StoredGate, Update};
 use crate::seam::planted;
 
@@ -143,18 +145,20 @@ pub(super) async fn insert(
     key: Option<(&str, &str)>,
 ) -> Result<()> {
     let (change @ Change { gate, .. }, (key, request_hash)) = (&update.change, key.unzip());
-    let fixed_columns: [Value; 8] = [
+    let fixed_columns: [Value; 9] = [
         (&gate.id).into(),
         (&gate.kind).into(),
         gate.requester.key().into(),
         gate.subject.as_deref().into(),
         gate.performer.to_string().into(),
         gate.opened_at.into(),
+        (gate.id >= GateId::first_at(duration::after(gate.opened_at, Duration::from_millis(1)))).into(),
         key.into(),
         request_hash.into(),
     ];
     let mut insert = sql!(concat!(
-        "INSERT INTO gates (id, kind, requester, subject, performer, opened_at, idempotency_key, request_hash, ",
+        "INSERT INTO gates (id, kind, requester, subject, performer, opened_at, has_late_id,
+            idempotency_key, request_hash, ",
         changing_columns!(),
         ") VALUES "
     ));
@@ -228,12 +232,8 @@ async fn write_consequences(transaction: &mut Transaction, update: &Update) -> R
         alerts::end(transaction, alert.cause, &alert.subject, change.at()).await?;
     }
 
-    let names: Vec<_> = Scope::naming(gate).iter().filter_map(Scope::name).collect();
-    let widens = |event: &Event| {
-        use EventType::{ApproversChanged, Edited, Escalated, GlassBroken, Opened};
-        matches!(event.r#type, Opened | GlassBroken | Escalated | Edited | ApproversChanged)
-    };
-    if !names.is_empty() && change.events.iter().any(widens) {
+    let names: Vec<_> = new_scopes(change).iter().filter_map(Scope::name).collect();
+    if !names.is_empty() {
         let mut insert = sql!("INSERT INTO audience (name, gate_id) VALUES ");
         insert.rows(names.into_iter().map(|name| [name.into(), (&gate.id).into()]));
         insert.push(" ON CONFLICT DO NOTHING");
@@ -255,4 +255,16 @@ async fn write_consequences(transaction: &mut Transaction, update: &Update) -> R
         transaction.signal(Signal::Approved);
     }
     Ok(())
+}
+
+/// Those under which the `audience` table may not list the gate yet.
+fn new_scopes(Change { before, gate, events, .. }: &Change) -> Vec<Scope> {
+    use EventType::{ApproversChanged, Edited, Escalated, GlassBroken, Opened};
+    let widens = |event: &Event| matches!(event.r#type, Opened | GlassBroken | Escalated | Edited | ApproversChanged);
+    let (mut scopes, earlier) = (Scope::deciding(gate), Scope::deciding(before));
+    scopes.retain(|scope| !earlier.contains(scope));
+    if events.iter().any(widens) {
+        scopes.extend(Scope::naming(gate));
+    }
+    scopes
 }

@@ -22,7 +22,7 @@ use super::{Backend, Clock, Error, Notary, Result, Signals, Store, listing};
 macro_rules! schema {
     ($database:literal) => {
         schema!($database: 1 "0001_initial", 2 "0002_doubts", 3 "0003_messages", 4 "0004_certainty", 5 "0005_undo",
-            6 "0006_escalation", 7 "0007_console", 8 "0008_record")
+            6 "0006_escalation", 7 "0007_console", 8 "0008_record", 9 "0009_lists")
     };
     ($database:literal: $($version:literal $file:literal),*) => {
         LazyLock::new(|| Migrator::with_migrations(vec![$({
@@ -125,19 +125,22 @@ async fn open_sqlite(
         }
         _ => {}
     }
+    let path = Path::new(path);
     let options = SqliteConnectOptions::new()
         .filename(path)
+        .journal_mode(SqliteJournalMode::Wal)
         .synchronous(SqliteSynchronous::Full)
         .busy_timeout(WAIT_FOR_CONNECTION)
         .disable_statement_logging();
-    let _turn = take_a_turn(Path::new(path)).await.map_err(sqlx::Error::Io)?;
-    let mut writer = options.clone().journal_mode(SqliteJournalMode::Wal).connect().await?;
-    refuse_if_moved(&mut writer).await?;
+    let _turn = take_a_turn(path).await.map_err(sqlx::Error::Io)?;
+    let mut migrator = options.connect().await?;
+    refuse_if_moved(&mut migrator).await?;
     if schema == Schema::Migrate {
-        SQLITE_SCHEMA.run_direct(None, &mut writer, false).await.map_err(explain)?;
+        SQLITE_SCHEMA.run_direct(None, &mut migrator, false).await.map_err(explain)?;
     }
-    let readers = Arc::new(Readers::new(options));
-    Ok(Backend::Sqlite { readers, writer: Writer::start(writer, signals.clone(), notary.clone()) })
+    let writer = Writer::start(path, signals.clone(), notary.clone())?;
+    migrator.close().await?;
+    Ok(Backend::Sqlite { readers: Readers::new(path).into(), writer })
 }
 
 /// The move to PostgreSQL leaves this mark, since serving both would perform approved actions twice.

@@ -4,14 +4,14 @@ use jiff::Timestamp;
 
 use super::set_aside::{select_gates, unless_set_aside};
 use super::sql::{Target, sql};
-use super::{Batch, Result, Store};
+use super::{Batch, Found, Result, Store};
 use crate::gate::{Event, EventType, GateId};
 use crate::messages::StoredGate;
 
 impl Store {
     /// The gate as last committed. Time may have moved it since: see [`StoredGate::caught_up`].
     pub async fn gate(&self, id: &GateId) -> Result<Option<StoredGate>> {
-        let Some(row) = sql!(select_gates!("id = $1"), id).first(self).await? else {
+        let Some(row) = sql!(select_gates!("id = $1"), id).first(self.at_a_glance()).await? else {
             return Ok(None);
         };
         self.read_gate(row).await.map(Some)
@@ -40,8 +40,8 @@ impl Store {
         if !busy_kinds.is_empty() {
             select.push(" AND kind NOT IN ").rows([busy_kinds.iter().map(Into::into)]);
         }
-        select.push(" ORDER BY work_at, id LIMIT ").bind(limit).push(" + 0");
-        Ok(self.batch(&select.found(self).await?, limit).await?.gates)
+        select.push(" ORDER BY work_at, id LIMIT ").bind(limit);
+        Ok(self.batch(&select.read(self.at_a_glance(), Found::of).await?, limit).await?.gates)
     }
 
     pub async fn attachment(&self, gate: &GateId, name: &str) -> Result<Option<String>> {

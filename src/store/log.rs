@@ -104,7 +104,7 @@ impl<'a> Log<'a> {
         let select = concat!(
             "SELECT ",
             event_columns!(),
-            " FROM events WHERE leaf IS NULL AND id > $1 ORDER BY id LIMIT $2 + 0"
+            " FROM events WHERE leaf IS NULL AND id > $1 ORDER BY id LIMIT $2"
         );
         let events = self.page(sql!(select, after, PAGE), |_, event| Ok(event)).await?;
         Ok(events.into_iter().flatten().collect())
@@ -116,7 +116,7 @@ impl<'a> Log<'a> {
     }
 
     pub async fn leaves(&mut self, numbers: Range<u64>) -> Result<Vec<Leaf>> {
-        let select = leaves_where!("number >= $1 AND number < $2 ORDER BY number LIMIT $3 + 0");
+        let select = leaves_where!("number >= $1 AND number < $2 ORDER BY number LIMIT $3");
         self.page(sql!(select, numbers.start, numbers.end, PAGE), leaf).await
     }
 

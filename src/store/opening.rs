@@ -104,7 +104,7 @@ impl Store {
 
     /// What an earlier use of this key came to, if there was one.
     pub async fn opened_with_key(&self, requester: &Actor, key: &Idempotency) -> Result<Option<Opened>> {
-        earlier(self.into(), requester, key).await
+        earlier(self.at_a_glance(), requester, key).await
     }
 
     /// Lets this key open another gate, if it is this gate's.

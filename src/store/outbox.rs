@@ -43,6 +43,12 @@ pub struct Lease {
     generation: i64,
 }
 
+pub struct Exchange {
+    pub leases: Vec<Lease>,
+    /// Jobs that are done, and are still to be [completed](Store::complete).
+    pub unended: Vec<Lease>,
+}
+
 /// Why a job must run again, and when.
 #[derive(Clone, Debug)]
 pub struct Setback {
@@ -147,7 +153,7 @@ macro_rules! startable {
              WHERE carrier = 'slack' AND ready_at <= $1 AND coalesce(held_by, '') <> $2
                AND $4 = 1 AND lane NOT IN (SELECT lane FROM slow_lanes)
                AND gate_id NOT IN (SELECT gate_id FROM set_aside)
-             ORDER BY priority, turn, id LIMIT $3 + 0
+             ORDER BY priority, turn, id LIMIT $3
          ) AS ordinary
          UNION ALL
          SELECT (
@@ -163,7 +169,8 @@ macro_rules! startable {
 
 impl Store {
     /// Leases what is ready: `room` jobs at most from ordinary lanes, and one from each slow lane.
-    pub async fn lease(&self, room: usize, with_slack: bool) -> Result<Vec<Lease>> {
+    /// The same transaction first ends the jobs that are `done`, but for those that need a look of their own.
+    pub async fn exchange(&self, done: &[Lease], room: usize, with_slack: bool) -> Result<Exchange> {
         let now = self.now().await?;
         let update = concat!(
             "UPDATE jobs SET held_by = $2, ready_at = $5, doubted_at = coalesce(tried_at, doubted_at), tried_at = $1
@@ -175,8 +182,18 @@ impl Store {
         let mut update = sql!(update, now, &*self.node, room, with_slack, duration::after(now, LEASE));
         update.push(self.unless_locked());
         update.push(") RETURNING gate_id, task, failures, id, generation, queued_at, doubted_at");
+        let delete = self.delete_plainly(done);
+        let both = self.write(|transaction| {
+            Box::pin(async {
+                let deleted = if let Some(delete) = delete { delete.all(&mut *transaction).await? } else { Vec::new() };
+                Ok((deleted, update.all(transaction).await?))
+            })
+        });
+        let (deleted, leased) = both.await?;
+        let deleted = deleted.iter().map(|row| row.get(0)).collect::<Result<Vec<i64>>>()?;
+        let unended = done.iter().filter(|lease| !deleted.contains(&lease.id)).cloned().collect();
         let mut leases = Vec::new();
-        for row in self.write(|transaction| Box::pin(update.all(transaction))).await? {
+        for row in leased {
             let gate = GateId(row.get(0)?);
             // It is not renewed, so it waits out its lease and holds up no other.
             let Ok(task) = row.json(1) else {
@@ -194,7 +211,18 @@ impl Store {
             });
         }
         leases.sort_by_key(|lease| (lease.task.priority(), lease.id));
-        Ok(leases)
+        Ok(Exchange { leases, unended })
+    }
+
+    /// Deletes the jobs that are still this node's, have not been queued again, and leave nothing behind.
+    fn delete_plainly(&self, done: &[Lease]) -> Option<Sql> {
+        let plain: Vec<_> = done.iter().filter(|lease| !matches!(lease.task, Task::Digest(_))).collect();
+        plain.first()?;
+        let mut delete = sql!("DELETE FROM jobs WHERE id IN (SELECT id FROM (VALUES ");
+        delete.rows(plain.iter().map(|lease| [lease.id.into(), lease.generation.into()]));
+        delete.push(") AS done CROSS JOIN jobs WHERE id = column1 AND generation = column2 AND held_by = ");
+        delete.bind(&*self.node).push(self.unless_locked()).push(") RETURNING id");
+        Some(delete)
     }
 
     pub async fn add_jobs(&self, id: GateId, tasks: Vec<Task>) -> Result<()> {

@@ -9,7 +9,7 @@ impl Store {
     /// With the gate that showed it, if any has.
     pub async fn proof(&self, fingerprint: &str) -> Result<(Proof, Option<GateId>)> {
         let select = sql!("SELECT proof, gate_id FROM proofs WHERE fingerprint = $1", fingerprint);
-        let Some(row) = select.first(self).await? else { return Ok((Proof::Untried, None)) };
+        let Some(row) = select.first(self.at_a_glance()).await? else { return Ok((Proof::Untried, None)) };
         Ok((Proof::from_repr(row.count(0)?).unwrap_or(Proof::Disproven), Some(GateId(row.get(1)?))))
     }
 }

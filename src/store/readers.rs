@@ -1,66 +1,62 @@
-//! SQLite's reading connections.
-//!
-//! sqlx's own pool pings each connection as it comes back, and on SQLite that hand-over between
-//! threads costs as much as reading a gate does.
+//! SQLite's reading connections. A reader waits for no writer.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use parking_lot::Mutex;
-use sqlx::sqlite::SqliteConnectOptions;
-use sqlx::{ConnectOptions, Connection, SqliteConnection};
-use tokio::sync::{Semaphore, SemaphorePermit};
+use tokio::sync::Semaphore;
 
-const MOST_AT_ONCE: u32 = 4;
+use super::Result;
+use super::sqlite::Sqlite;
+use super::statement::{Answer, Sql};
 
-/// In KiB, as the minus sign tells SQLite. Every commit empties a reader's cache, so more is wasted.
-const CACHE_SIZE: &str = "-512";
+const MOST_ASIDE: u32 = 4;
+
+/// The cache is in KiB, as the minus sign tells SQLite. Every commit empties a reader's, so more is wasted.
+const SETUP: &str = "PRAGMA query_only = on; PRAGMA cache_size = -512";
 
 pub struct Readers {
-    options: SqliteConnectOptions,
-    turns: Semaphore,
-    idle: Mutex<Vec<SqliteConnection>>,
-}
-
-/// Dropped before it is [given back](Self::give_back), as by a read that was abandoned, it closes.
-pub struct Reader<'a> {
-    pub connection: SqliteConnection,
-    home: &'a Readers,
-    _turn: SemaphorePermit<'a>,
+    path: PathBuf,
+    turns: Arc<Semaphore>,
+    idle: Mutex<Vec<Sqlite>>,
 }
 
 impl Readers {
-    pub fn new(options: SqliteConnectOptions) -> Self {
-        let options = options.pragma("query_only", "on").pragma("cache_size", CACHE_SIZE);
-        Self { options, turns: Semaphore::new(MOST_AT_ONCE as usize), idle: Mutex::default() }
+    pub fn new(path: &Path) -> Self {
+        Self { path: path.into(), turns: Semaphore::new(MOST_ASIDE as usize).into(), idle: Mutex::default() }
     }
 
-    pub async fn borrow(&self) -> sqlx::Result<Reader<'_>> {
-        let _turn = self.turns.acquire().await.map_err(|_| sqlx::Error::PoolClosed)?;
+    pub fn answer_here(&self, statement: &Sql) -> Result<Answer> {
+        if self.turns.is_closed() {
+            return Err(sqlx::Error::PoolClosed.into());
+        }
         let idle = self.idle.lock().pop();
-        let connection = match idle {
-            Some(connection) => connection,
-            None => self.connect().await?,
-        };
-        Ok(Reader { connection, home: self, _turn })
+        let mut connection = idle.map_or_else(|| self.connect(), Ok)?;
+        let answer = connection.answer(statement)?;
+        self.idle.lock().push(connection);
+        Ok(answer)
+    }
+
+    /// On a thread of its own, so that a long read holds up no request.
+    pub async fn answer_aside(self: &Arc<Self>, statement: Sql) -> Result<Answer> {
+        let turn = self.turns.clone().acquire_owned().await.map_err(|_| sqlx::Error::PoolClosed)?;
+        let readers = self.clone();
+        let answer = tokio::task::spawn_blocking(move || {
+            let _turn = turn;
+            readers.answer_here(&statement)
+        });
+        answer.await.map_err(|_| sqlx::Error::WorkerCrashed)?
     }
 
     /// A connection that is its caller's to keep.
-    pub async fn connect(&self) -> sqlx::Result<SqliteConnection> {
-        Box::pin(self.options.connect()).await
+    pub fn connect(&self) -> Result<Sqlite> {
+        Sqlite::open(&self.path, SETUP)
     }
 
-    /// Waits for the reads in progress, and refuses later ones.
+    /// Waits for the long reads in progress, and refuses later ones.
     pub async fn close(&self) {
-        let _every_turn = self.turns.acquire_many(MOST_AT_ONCE).await;
+        let _every_turn = self.turns.acquire_many(MOST_ASIDE).await;
         self.turns.close();
-        let idle = std::mem::take(&mut *self.idle.lock());
-        for connection in idle {
-            // A reader has nothing to lose.
-            let _ = connection.close().await;
-        }
-    }
-}
-
-impl Reader<'_> {
-    pub fn give_back(self) {
-        self.home.idle.lock().push(self.connection);
+        self.idle.lock().clear();
     }
 }

@@ -53,12 +53,11 @@ fn terms_of(gate: &Gate) -> String {
     let mut scopes = vec![Scope::OpenedBy(gate.requester.clone()), Scope::Kind(gate.kind.clone())];
     scopes.extend(gate.state.waiting().map(|_| Scope::PendingOf(gate.kind.clone())));
     scopes.extend(Scope::naming(gate));
+    scopes.extend(Scope::deciding(gate));
     let stages = [Stage::Stored(gate.status())].into_iter().chain(gate.owed_undo().map(|_| Stage::Owing));
-    let deciders = gate.state.decision().into_iter().flat_map(|decision| &decision.by);
-    let deciders = deciders.flat_map(|actor| [&actor.id, &actor.name]).map(|name| term("decider", name));
     let words = gate.words(&[]).into_iter().map(|word| term("word", &word));
     let tags = scopes.iter().filter_map(scope_term).chain(stages.filter_map(stage_term));
-    tags.chain(deciders).chain(words).collect::<Vec<_>>().join(" ")
+    tags.chain(words).collect::<Vec<_>>().join(" ")
 }
 
 /// `None` if every gate has it.
@@ -68,6 +67,7 @@ fn scope_term(scope: &Scope) -> Option<String> {
         Scope::OpenedBy(actor) => Some(term("requester", &actor.key())),
         Scope::Kind(kind) => Some(term("kind", kind)),
         Scope::PendingOf(kind) => Some(term("pending", kind)),
+        Scope::DecidedBy(name) => Some(term("decider", name)),
         Scope::Naming(_) | Scope::PutTo(_) => scope.name().map(|name| term("audience", &name)),
     }
 }
@@ -91,7 +91,7 @@ impl Store {
             "SELECT id, CAST(octet_length(document) AS BIGINT), backlog.version
              FROM search_backlog AS backlog CROSS JOIN gates WHERE id = gate_id",
             unless_set_aside!(),
-            " ORDER BY gate_id DESC LIMIT $1 + 0"
+            " ORDER BY gate_id DESC LIMIT $1"
         );
         let read = |row: &Row| Ok((Found::of(row)?, row.get::<i64>(2)?));
         let (found, versions): (Vec<_>, Vec<_>) =
@@ -123,7 +123,7 @@ impl Store {
             stages.iter().copied().map(stage_term).collect(),
             requesters.map(|scope| scope_term(&scope)).collect(),
             filter.kind.iter().map(|kind| scope_term(&Scope::Kind(kind.clone()))).collect(),
-            filter.decided_by.as_ref().map(|name| vec![term("decider", name)]),
+            filter.decided_by.iter().map(|name| scope_term(&Scope::DecidedBy(name.clone()))).collect(),
         ];
         let (and, or) = if self.is_postgres() { (" & ", " | ") } else { (" AND ", " OR ") };
         let choices = choices.into_iter().flatten().filter(|terms| !terms.is_empty());

@@ -8,6 +8,7 @@ use crate::gate::{Event, EventType, Gate, GateId};
 
 const PAGE: usize = 200;
 
+/// On SQLite it reads on the caller's thread, so it is for a command and not for a server.
 pub struct Snapshot(Transaction);
 
 /// A gate's row, and its events in order.
@@ -30,8 +31,9 @@ impl Store {
     pub async fn snapshot(&self) -> Result<Snapshot> {
         let connection = match &self.backend {
             Backend::Sqlite { readers, .. } => {
-                let mut connection = readers.connect().await?;
-                sqlx::raw_sql("PRAGMA cache_size = -16384; BEGIN").execute(&mut connection).await?;
+                let mut connection = readers.connect()?;
+                connection.answer(&sql!("PRAGMA cache_size = -16384"))?;
+                connection.answer(&sql!("BEGIN"))?;
                 Connection::Sqlite(connection)
             }
             Backend::Postgres(pool) => {
@@ -54,7 +56,7 @@ impl Snapshot {
 
     /// The next batch, in the order of their ids.
     pub async fn gates_after(&mut self, after: &str) -> Result<Vec<Audited>> {
-        let select = "SELECT id, CAST(octet_length(document) AS BIGINT) FROM gates WHERE id > $1 ORDER BY id LIMIT $2 + 0";
+        let select = "SELECT id, CAST(octet_length(document) AS BIGINT) FROM gates WHERE id > $1 ORDER BY id LIMIT $2";
         let rows = sql!(select, after, PAGE).all(&mut self.0).await?;
         let found = rows.iter().map(Found::of).collect::<Result<Vec<_>>>()?;
         let Some(last) = fitting(&found).last() else { return Ok(Vec::new()) };

@@ -2,11 +2,10 @@
 
 use std::sync::Arc;
 
-use sqlx::SqliteConnection;
-
 use super::announcement::Announcement;
 use super::signals::Signal;
 use super::sql::{Sql, Target, Value, sql};
+use super::sqlite::Sqlite;
 use super::{Notary, Result, document};
 use crate::gate::{Change, Event, Gate};
 use crate::record::{Binding, Entry};
@@ -35,7 +34,7 @@ pub struct Deferred {
 }
 
 pub enum Connection {
-    Sqlite(SqliteConnection),
+    Sqlite(Sqlite),
     Postgres(sqlx::Transaction<'static, sqlx::Postgres>),
 }
 

@@ -10,7 +10,7 @@ use crate::gate::Event;
 impl Store {
     pub async fn ttls(&self) -> Result<HashMap<String, Duration>> {
         let read = |row: &Row| Ok((row.get(0)?, Duration::from_millis(row.get::<i64>(1)?.unsigned_abs())));
-        sql!("SELECT kind, milliseconds FROM ttls").all(self).await?.iter().map(read).collect()
+        sql!("SELECT kind, milliseconds FROM ttls").all(self.at_a_glance()).await?.iter().map(read).collect()
     }
 
     /// `None` goes back to the configuration's.

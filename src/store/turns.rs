@@ -41,7 +41,7 @@ async fn first_in_queue(target: Target<'_>, kind: &str) -> Result<Option<GateId>
 async fn gate_in_the_way(target: Target<'_>, kind: &str, limit: usize) -> Result<Option<Ahead>> {
     // The `||` keeps SQLite from walking the kind's whole history.
     let select = "SELECT id, state FROM gates WHERE state IN ('approved', 'running', 'unknown')
-        AND kind || '' = $1 AND queued_at IS NULL ORDER BY state DESC, id LIMIT $2 + 0";
+        AND kind || '' = $1 AND queued_at IS NULL ORDER BY state DESC, id LIMIT $2";
     let holders = sql!(select, kind, limit).all(target).await?;
     let read =
         |row: &Row| Ok(Ahead { gate: GateId(row.get(0)?), is_unknown: row.get::<&str>(1)? == "unknown" });

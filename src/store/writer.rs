@@ -1,29 +1,34 @@
 //! Writing: one transaction for each piece of work, signalled once it is on disk.
 //!
-//! On SQLite one task owns the only writing connection. Work that arrives before it commits joins
+//! On SQLite one thread owns the only writing connection. Work that arrives before it commits joins
 //! the transaction, and so shares its one `fsync`. Work never fails after writing for any reason
 //! but the database's, so a failure rolls back, and fails, all that shared the transaction.
 //!
 //! Work runs to its end even if the caller goes away, so a dropped request cannot lose a signal.
 
-use std::iter::{from_fn, once};
+use std::iter::once;
 use std::panic::AssertUnwindSafe;
-use std::sync::Arc;
+use std::path::Path;
 use std::sync::atomic::Ordering;
+use std::sync::{Arc, mpsc};
 
 use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
-use sqlx::{Connection as _, PgPool, SqliteConnection};
-use tokio::sync::{mpsc, oneshot};
+use sqlx::PgPool;
+use tokio::sync::oneshot;
 
 use super::signals::Signals;
 use super::sql::{MOST_ROWS, PATIENCE, Sql, sql};
+use super::sqlite::Sqlite;
 use super::transaction::{Connection, Deferred, Transaction, insert_events};
 use super::{Backend, Error, Notary, Result, Store, subscriptions};
 use crate::seam;
 
 /// Bounds how long the first piece of work in a shared transaction waits for the last.
 const MOST_SHARING: usize = 64;
+
+/// A statement's own journal holds a few pages, and only until it ends.
+const SETUP: &str = "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA temp_store = MEMORY";
 
 impl Store {
     /// Runs `work` in a transaction. It must make no network call.
@@ -110,13 +115,16 @@ enum Order {
 
 /// The way to SQLite's one writing connection.
 #[derive(Clone)]
-pub struct Writer(mpsc::UnboundedSender<Order>);
+pub struct Writer(mpsc::Sender<Order>);
 
 impl Writer {
-    pub fn start(connection: SqliteConnection, signals: Arc<Signals>, notary: Arc<Notary>) -> Self {
-        let (orders, queue) = mpsc::unbounded_channel();
-        tokio::spawn(serve_orders(Transaction::on(Connection::Sqlite(connection), notary), queue, signals));
-        Self(orders)
+    pub fn start(path: &Path, signals: Arc<Signals>, notary: Arc<Notary>) -> Result<Self> {
+        let transaction = Transaction::on(Connection::Sqlite(Sqlite::open(path, SETUP)?), notary);
+        let (orders, queue) = mpsc::channel();
+        // Work is written as a future for PostgreSQL's sake. Here it never has to wait.
+        let serve = seam::thread(move || futures_executor::block_on(serve_orders(transaction, queue, signals)));
+        std::thread::Builder::new().name("sqlite-writer".into()).spawn(serve).map_err(sqlx::Error::Io)?;
+        Ok(Self(orders))
     }
 
     /// Finishes the work already ordered, and closes the file.
@@ -130,15 +138,15 @@ impl Writer {
 
 async fn serve_orders(
     mut transaction: Transaction,
-    mut queue: mpsc::UnboundedReceiver<Order>,
+    queue: mpsc::Receiver<Order>,
     signals: Arc<Signals>,
 ) {
     let mut closing = Vec::new();
     while closing.is_empty()
-        && let Some(first) = queue.recv().await
+        && let Ok(first) = queue.recv()
     {
         let mut callers = Vec::new();
-        let orders = once(first).chain(from_fn(|| queue.try_recv().ok())).take(MOST_SHARING);
+        let orders = once(first).chain(queue.try_iter()).take(MOST_SHARING);
         let works = orders.filter_map(|order| match order {
             Order::Write(work, done) => {
                 callers.push(done);
@@ -163,7 +171,7 @@ async fn serve_orders(
         }
     }
     if let Connection::Sqlite(connection) = transaction.connection
-        && let Err(error) = connection.close().await
+        && let Err(error) = connection.close()
     {
         tracing::warn!(%error, "the database did not close cleanly");
     }

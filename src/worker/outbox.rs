@@ -23,6 +23,9 @@ const LONGEST_BACK_OFF: Duration = Duration::from_secs(30);
 /// At shutdown, how long running jobs get to end. The rest run again after the next start.
 const LAST_CALL: Duration = Duration::from_secs(5);
 
+/// Within that, if the database fails.
+const DRAIN_AGAIN_AFTER: Duration = Duration::from_secs(1);
+
 #[derive(Clone)]
 pub struct Outbox {
     deliveries: Deliveries,
@@ -34,8 +37,11 @@ pub struct Outbox {
 /// The jobs that this node holds.
 #[derive(Default)]
 struct Running {
-    tasks: JoinSet<()>,
+    /// Each gives back its job, if that is done and is still to be ended.
+    tasks: JoinSet<Option<Lease>>,
     leases: HashMap<task::Id, Lease>,
+    /// The next look for jobs ends these, in one transaction.
+    done: Vec<Lease>,
 }
 
 impl Outbox {
@@ -71,7 +77,10 @@ impl Outbox {
         }
         let drain = async {
             self.start_jobs(&mut running).await;
-            while running.reap().await {
+            while !running.tasks.is_empty() || !running.done.is_empty() {
+                if !running.reap().await {
+                    tokio::time::sleep(DRAIN_AGAIN_AFTER).await;
+                }
                 self.start_jobs(&mut running).await;
             }
         };
@@ -81,7 +90,7 @@ impl Outbox {
     }
 
     async fn renew(&self, running: &Running) {
-        let leases: Vec<_> = running.leases.values().cloned().collect();
+        let leases: Vec<_> = running.leases.values().chain(&running.done).cloned().collect();
         if let Err(error) = self.deliveries.renew(&leases).await {
             tracing::warn!(error = error.for_the_log(), "cannot renew the outbox's leases");
         }
@@ -89,18 +98,24 @@ impl Outbox {
 
     async fn start_jobs(&self, running: &mut Running) {
         let in_slack = running.leases.values().filter(|lease| lease.task.carrier() == Carrier::Slack).count();
-        match self.deliveries.lease(MOST_RUNNING.saturating_sub(in_slack)).await {
-            Ok(leases) => {
-                for lease in leases {
-                    let task = running.tasks.spawn(self.clone().run_job(lease.clone()));
-                    running.leases.insert(task.id(), lease);
-                }
-            }
-            Err(error) => tracing::warn!(error = error.for_the_log(), "cannot read the outbox"),
+        let exchange = match self.deliveries.exchange(&running.done, MOST_RUNNING.saturating_sub(in_slack)).await {
+            Ok(exchange) => exchange,
+            Err(error) => return tracing::warn!(error = error.for_the_log(), "cannot read the outbox"),
+        };
+        running.done.clear();
+        for lease in exchange.leases {
+            running.start(lease.clone(), Box::pin(self.clone().run_job(lease)));
+        }
+        for lease in exchange.unended {
+            let outbox = self.clone();
+            running.start(lease.clone(), async move {
+                outbox.let_go(&lease, None).await;
+                None
+            });
         }
     }
 
-    async fn run_job(self, lease: Lease) {
+    async fn run_job(self, lease: Lease) -> Option<Lease> {
         let attempt = match &lease.task {
             Task::Slack(job) => self.in_slack(&lease, |slack| slack.deliver(&lease, job)).await,
             Task::Digest(digest) => self.in_slack(&lease, |slack| slack.deliver_digest(&lease, digest)).await,
@@ -121,10 +136,8 @@ impl Outbox {
         // A failure of our own may have come after Slack had acted.
         let setback =
             attempt.unwrap_or_else(|error| Some(back_off(error.for_the_log(), lease.failures).in_doubt()));
-        if let Err(error) = self.deliveries.let_go(&lease, setback.as_ref()).await {
-            tracing::warn!(gate = %lease.gate, error = error.for_the_log(), "a delivery will be made again");
-        }
-        let Some(setback) = setback else { return };
+        let Some(setback) = setback else { return Some(lease) };
+        self.let_go(&lease, Some(&setback)).await;
         tracing::warn!(gate = %lease.gate, error = setback.error, wait = ?setback.wait, "delivery will be tried again");
         // Left to the sweep's beat, a pause of one second would last two, and halve the rate of posts.
         if setback.pauses_lane {
@@ -133,6 +146,13 @@ impl Outbox {
                 tokio::time::sleep(wait).await;
                 signals.jobs.notify_one();
             });
+        }
+        None
+    }
+
+    async fn let_go(&self, lease: &Lease, setback: Option<&Setback>) {
+        if let Err(error) = self.deliveries.let_go(lease, setback).await {
+            tracing::warn!(gate = %lease.gate, error = error.for_the_log(), "a delivery will be made again");
         }
     }
 
@@ -179,11 +199,17 @@ impl Outbox {
 }
 
 impl Running {
+    fn start(&mut self, lease: Lease, work: impl Future<Output = Option<Lease>> + Send + 'static) {
+        self.leases.insert(self.tasks.spawn(work).id(), lease);
+    }
+
     /// Waits for a job to end, and forgets all that have. Returns `false` at once if none runs.
     async fn reap(&mut self) -> bool {
         let Some(first) = self.tasks.join_next_with_id().await else { return false };
         for ended in std::iter::once(first).chain(std::iter::from_fn(|| self.tasks.try_join_next_with_id())) {
-            self.leases.remove(&ended.map_or_else(|panic| panic.id(), |(id, ())| id));
+            let (id, done) = ended.unwrap_or_else(|panic| (panic.id(), None));
+            self.leases.remove(&id);
+            self.done.extend(done);
         }
         true
     }

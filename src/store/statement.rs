@@ -1,0 +1,101 @@
+//! A statement and its values, for either database.
+
+use std::borrow::Cow;
+use std::fmt::Write;
+
+use jiff::Timestamp;
+use serde::Serialize;
+
+use super::Result;
+use super::row::Row;
+use crate::gate::GateId;
+
+pub struct Sql {
+    pub(super) text: Cow<'static, str>,
+    pub(super) values: Vec<Value>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Value {
+    Integer(Option<i64>),
+    Text(Option<String>),
+}
+
+#[derive(Default)]
+pub struct Answer {
+    pub rows: Vec<Row>,
+    /// How many rows it changed, if it is a statement that changes any.
+    pub changed: u64,
+}
+
+impl Sql {
+    pub fn new(text: &'static str, values: Vec<Value>) -> Self {
+        Self { text: text.into(), values }
+    }
+
+    pub fn push(&mut self, text: &'static str) -> &mut Self {
+        self.text.to_mut().push_str(text);
+        self
+    }
+
+    /// Appends a placeholder for `value`.
+    pub fn bind(&mut self, value: impl Into<Value>) -> &mut Self {
+        self.values.push(value.into());
+        // Writing to a string cannot fail.
+        let _ = write!(self.text.to_mut(), "${}", self.values.len());
+        self
+    }
+
+    /// Appends `(a, b), (c, d)`.
+    pub fn rows<R: IntoIterator<Item = Value>>(&mut self, rows: impl IntoIterator<Item = R>) -> &mut Self {
+        for (index, row) in rows.into_iter().enumerate() {
+            self.push(if index == 0 { "(" } else { ", (" });
+            for (index, value) in row.into_iter().enumerate() {
+                self.push(if index == 0 { "" } else { ", " }).bind(value);
+            }
+            self.push(")");
+        }
+        self
+    }
+
+    /// Appends a table whose column `value` is a JSON list for each row. One value binds far sooner than thousands.
+    pub fn json_rows(&mut self, rows: &impl Serialize, is_postgres: bool) -> Result<&mut Self> {
+        let (start, end) = match is_postgres {
+            true => ("json_array_elements(CAST(", " AS json)) AS given(value)"),
+            false => ("json_each(", ") AS given"),
+        };
+        Ok(self.push(start).bind(serde_json::to_string(rows)?).push(end))
+    }
+}
+
+impl From<Option<String>> for Value {
+    /// PostgreSQL cannot hold a NUL. Nothing stored has one, so a search for one finds nothing.
+    fn from(text: Option<String>) -> Self {
+        Self::Text(text.map(|text| if text.contains('\0') { text.replace('\0', "\u{fffd}") } else { text }))
+    }
+}
+
+macro_rules! value_from {
+    ($($from:ty => |$it:ident| $value:expr,)*) => {
+        $(impl From<$from> for Value {
+            fn from($it: $from) -> Self {
+                $value
+            }
+        })*
+    };
+}
+
+value_from! {
+    String => |text| Some(text).into(),
+    &str => |text| text.to_owned().into(),
+    &String => |text| text.clone().into(),
+    Option<&str> => |text| text.map(str::to_owned).into(),
+    &GateId => |id| id.as_str().into(),
+    i64 => |integer| Self::Integer(Some(integer)),
+    bool => |flag| i64::from(flag).into(),
+    u32 => |integer| i64::from(integer).into(),
+    u64 => |number| i64::try_from(number).unwrap_or(i64::MAX).into(),
+    usize => |count| i64::try_from(count).unwrap_or(i64::MAX).into(),
+    Timestamp => |time| Some(time).into(),
+    Option<Timestamp> => |time| Self::Integer(time.map(Timestamp::as_millisecond)),
+}
