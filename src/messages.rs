@@ -207,7 +207,8 @@ impl Messages {
 /// A gate and its messages, as read at one moment.
 #[derive(Clone, Debug, PartialEq)]
 pub struct StoredGate {
-    pub gate: Gate,
+    /// Boxed, since a gate is large and is moved from one future into the next.
+    pub gate: Box<Gate>,
     pub messages: Messages,
 }
 
@@ -220,8 +221,9 @@ impl Deref for StoredGate {
 }
 
 impl StoredGate {
-    pub fn caught_up(self, now: Timestamp) -> Self {
-        Self { gate: self.gate.caught_up(now), ..self }
+    pub fn caught_up(mut self, now: Timestamp) -> Self {
+        *self.gate = self.gate.caught_up(now);
+        self
     }
 
     /// What Slack has refused and is still wanted, each with the cause.

@@ -20,6 +20,7 @@ pub mod document;
 mod filter;
 mod gates;
 mod grants;
+mod leasing;
 mod listing;
 mod log;
 mod notary;
@@ -28,9 +29,12 @@ mod outbox;
 mod oversight;
 mod pages;
 mod peers;
+mod pool;
 mod presence;
 mod proofs;
 mod readers;
+mod recent;
+mod relay;
 mod repeats;
 mod restores;
 mod retention;
@@ -46,17 +50,17 @@ mod statement;
 mod stuck;
 mod subscriptions;
 mod task;
+mod time;
 mod tokens;
 mod transaction;
 mod ttls;
 mod turns;
 mod writer;
+mod writing;
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
-use jiff::Timestamp;
-use sqlx::PgPool;
 use tokio::sync::Semaphore;
 
 pub use self::absences::Absence;
@@ -69,15 +73,21 @@ pub use self::commit::{Committed, Permit};
 pub use self::connect::is_postgres_url;
 pub use self::copy::{back_up, mark_as_left_behind, move_to_postgres};
 pub use self::filter::Filter;
+pub use self::leasing::{Exchange, Offer, Room};
 pub use self::listing::{Scope, Stage};
 pub use self::log::{Leaf, Log, Written};
 pub use self::notary::Notary;
 pub use self::opening::{Idempotency, Opened, Opening};
-pub use self::outbox::{Exchange, Lease, Setback};
+pub use self::outbox::{Lease, Setback};
 pub use self::oversight::{Count, DECISION_BANDS, Fate};
 pub use self::peers::Peer;
 pub use self::presence::{Presence, is_being_served};
+use self::pool::Pool;
 use self::readers::Readers;
+use self::recent::Recent;
+use self::relay::Announcer;
+use self::time::LastReading;
+use self::transaction::Shared;
 pub use self::sealing::{Inheritance, NewLeaf};
 pub use self::search::{Place, Search};
 pub use self::set_aside::SetAside;
@@ -138,6 +148,8 @@ pub struct Store {
     clock: Clock,
     signals: Arc<Signals>,
     pub notary: Arc<Notary>,
+    recent: Arc<Recent>,
+    last_reading: Arc<LastReading>,
     /// Tells this process from others on the same database.
     node: Arc<str>,
     failed_writes: Arc<AtomicU64>,
@@ -147,18 +159,10 @@ pub struct Store {
 #[derive(Clone)]
 enum Backend {
     Sqlite { readers: Arc<Readers>, writer: Writer },
-    Postgres(PgPool),
+    Postgres { pool: Arc<Pool>, announcer: Announcer },
 }
 
 impl Store {
-    /// On PostgreSQL this is the database's clock, so that all nodes agree on what is late.
-    pub async fn now(&self) -> Result<Timestamp> {
-        if self.clock.is_manual() || !self.is_postgres() {
-            return Ok(self.clock.now());
-        }
-        sql!("SELECT CAST(extract(epoch FROM clock_timestamp()) * 1000 AS BIGINT)").one(self).await?.time(0)
-    }
-
     pub fn signals(&self) -> &Arc<Signals> {
         &self.signals
     }
@@ -173,7 +177,11 @@ impl Store {
     }
 
     fn is_postgres(&self) -> bool {
-        matches!(self.backend, Backend::Postgres(_))
+        matches!(self.backend, Backend::Postgres { .. })
+    }
+
+    fn shared(&self) -> Shared {
+        Shared { notary: self.notary.clone(), recent: self.recent.clone() }
     }
 }
 

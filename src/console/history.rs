@@ -54,7 +54,7 @@ pub async fn show(State(service): State<Service>, visitor: Visitor, query: RawQu
                 Some(_) => "No match among these gates. There may be one among the older ones.",
                 None => "No gate matches.",
             };
-            (rows::of(page.gates.iter().map(|gate| &gate.gate), now, if_none))
+            (rows::of(page.gates.iter().map(|gate| &*gate.gate), now, if_none))
             @if let Some(cursor) = &page.next_cursor {
                 @let filters = fields.iter().filter(|(name, _)| *name != "cursor");
                 p.more { a rel="next" href=(parts::address_with("history", filters.chain([("cursor", cursor.as_str())]))) { "Older gates" } }

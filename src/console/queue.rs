@@ -186,7 +186,7 @@ impl View<'_> {
         let more = |state, label: &str| {
             html! { p.more { a href=(parts::address_with("history", [("state", state)].into_iter().chain(self.filter()))) { (label) } } }
         };
-        let list = |page: &service::Page| rows::of(page.gates.iter().map(|gate| &gate.gate), self.now, "");
+        let list = |page: &service::Page| rows::of(page.gates.iter().map(|gate| &*gate.gate), self.now, "");
         Ok(html! {
             @if !granted.gates.is_empty() {
                 h2.section { "Granted for now" }

@@ -71,7 +71,7 @@ pub async fn decide(State(service): State<Service>, Posted(visitor, fields): Pos
                 }
                 result(
                     &id,
-                    gate.as_ref(),
+                    gate.as_deref(),
                     ("Not decided", "bad"),
                     &reworded.unwrap_or_else(|| Failure::from(error).message),
                 )

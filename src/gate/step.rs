@@ -221,9 +221,9 @@ pub enum NoticeCause {
 /// What a step produced. The store commits all of it or none.
 #[derive(Clone, Debug)]
 pub struct Change {
-    pub before: Gate,
+    pub before: Box<Gate>,
     /// Its version is one more than before, or the same if only events were added.
-    pub gate: Gate,
+    pub gate: Box<Gate>,
     pub events: Vec<Event>,
     pub tell: Vec<Tell>,
     /// The rules whose `limit` this gate counts against.
@@ -301,7 +301,7 @@ pub fn step(gate: &Gate, command: Command, book: &dyn Rulebook, now: Timestamp) 
     change.join_queue(book);
     change.remember_who_is_asked(book);
     change.name_the_configuration(book);
-    if change.gate != *gate || gate.version == 0 {
+    if *change.gate != *gate || gate.version == 0 {
         change.gate.version += 1;
     }
     Ok(change)
@@ -326,7 +326,7 @@ impl Gate {
         }
         let mut change = Change::starting_from(&self, now);
         change.catch_up();
-        change.gate
+        *change.gate
     }
 
     /// Whether time has put the gate in another state than the one that it was stored in.
@@ -348,8 +348,8 @@ impl Gate {
 impl Change {
     fn starting_from(gate: &Gate, now: Timestamp) -> Self {
         Self {
-            gate: gate.clone(),
-            before: gate.clone(),
+            gate: gate.clone().into(),
+            before: gate.clone().into(),
             events: Vec::new(),
             tell: Vec::new(),
             spent_limits: Vec::new(),

@@ -136,7 +136,7 @@ impl Hearing<'_> {
             News::FileMissing(missing) => return self.file_missing(missing),
             News::ThreadRefused => messages.caveats.is_unthreaded = true,
             News::TryAgain => {
-                let gate = StoredGate { gate: self.gate.clone(), messages: messages.clone() };
+                let gate = StoredGate { gate: self.gate.clone().into(), messages: messages.clone() };
                 gate.refused().into_iter().for_each(|(job, _)| self.plan.queue(job));
             }
             News::MessageLost { job, why } => {

@@ -215,7 +215,7 @@ impl Context {
         let sees_it_whole = !gate.keeps_something_from_its_requester() || Box::pin(has_a_say()).await;
         match sees_it_whole {
             true => gate,
-            false => StoredGate { gate: gate.gate.requesters_copy(), ..gate },
+            false => StoredGate { gate: gate.gate.requesters_copy().into(), ..gate },
         }
     }
 

@@ -4,12 +4,22 @@ use super::{Deliveries, Lookups, Result};
 use crate::config::Config;
 use crate::gate::{Destination, GateId};
 use crate::messages::{Card, Job, News, StoredGate};
-use crate::store::{Exchange, Lease, Setback};
+use crate::store::{Exchange, Lease, Offer, Room, Setback};
 
 impl Deliveries {
-    /// Ends the jobs that are `done`, and leases what is ready: `room` jobs at most from ordinary lanes, and one from each slow lane.
+    /// Ends the jobs that are `done`, and leases what is ready: `room` jobs at most from ordinary lanes, and one from
+    /// each slow lane.
     pub async fn exchange(&self, done: &[Lease], room: usize) -> Result<Exchange> {
-        Ok(self.store.exchange(done, room, self.directory.is_some()).await?)
+        Ok(self.store.exchange(done, self.room_for(room)).await?)
+    }
+
+    /// Has the next commit that queues a job lease it too.
+    pub fn offer(&self, room: usize) -> Offer {
+        self.store.offer(self.room_for(room))
+    }
+
+    fn room_for(&self, jobs: usize) -> Room {
+        Room { jobs, with_slack: self.directory.is_some() }
     }
 
     pub async fn renew(&self, running: &[Lease]) -> Result<()> {

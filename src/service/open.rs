@@ -181,7 +181,7 @@ impl Openings {
             requester_is_a_stranger: ruling.course.sparing_rule().is_some()
                 && self.is_from_a_stranger(&draft, config, now).await,
             ruling,
-            draft: StoredGate { messages, gate: draft },
+            draft: StoredGate { messages, gate: draft.into() },
             attachments: request.attachments,
             idempotency: None,
             once_lasts: kind.once.as_ref().and_then(|once| once.lasts),

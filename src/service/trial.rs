@@ -64,7 +64,7 @@ impl Reading {
             let batch = self.store.candidates(&scope, Stage::Any, &filter, BATCH).await?;
             filter.before = batch.gates.last().map(|gate| gate.id.clone()).or(filter.before);
             examined += batch.gates.len();
-            batch.gates.into_iter().for_each(|stored| trial.count(stored.gate, &config));
+            batch.gates.into_iter().for_each(|stored| trial.count(*stored.gate, &config));
             if !batch.is_full || examined >= MOST_EXAMINED {
                 return Ok(Trial { is_cut: batch.is_full, ..trial });
             }

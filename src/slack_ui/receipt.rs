@@ -16,7 +16,7 @@ impl Scene<'_> {
     /// It is drawn from the requester's copy, since asking gives nobody a say.
     pub fn receipt(&self) -> Message {
         let gate = &StoredGate {
-            gate: self.gate.gate.clone().requesters_copy(),
+            gate: self.gate.gate.clone().requesters_copy().into(),
             messages: self.gate.messages.clone(),
         };
         let scene = Scene::knowing(self.asking.lookups, gate, self.asking.config);

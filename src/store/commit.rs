@@ -6,6 +6,7 @@ use std::time::Duration;
 use tokio::time::Instant;
 
 use super::announcement::Announcement;
+use super::recent::Recent;
 use super::signals::Signal;
 use super::sql::{Value, sql};
 use super::transaction::Transaction;
@@ -96,7 +97,7 @@ pub(super) fn check(change: &Change) -> Result<()> {
 
 /// Writes an update to a stored gate, if it was made to the current version, and returns it as written.
 pub(super) async fn swap(transaction: &mut Transaction, update: Update) -> Result<Option<Update>> {
-    let Gate { id, version, .. } = &update.change.before;
+    let Gate { id, version, .. } = &*update.change.before;
     if let Some(kin) = &update.change.kin
         && !grants::is_unchanged(transaction, id, kin).await?
     {
@@ -128,8 +129,8 @@ pub(super) async fn swap(transaction: &mut Transaction, update: Update) -> Resul
     let gate = &update.change.gate;
     if update.change.is_new_version() {
         let mut swap = sql!(concat!("UPDATE gates SET (", changing_columns!(), ") = "));
-        swap.rows([changing_values(gate)?]).push(" WHERE id = ").bind(&gate.id);
-        swap.run(&mut *transaction).await?;
+        swap.rows([changing_values(gate, &transaction.shared.recent)?]).push(" WHERE id = ").bind(&gate.id);
+        transaction.put("gates", swap).await?;
     }
     if update.changes_messages() || !has_row {
         write_messages(transaction, &update).await?;
@@ -162,8 +163,8 @@ pub(super) async fn insert(
         changing_columns!(),
         ") VALUES "
     ));
-    insert.rows([fixed_columns.into_iter().chain(changing_values(gate)?)]);
-    insert.run(&mut *transaction).await?;
+    insert.rows([fixed_columns.into_iter().chain(changing_values(gate, &transaction.shared.recent)?)]);
+    transaction.put("gates", insert).await?;
     for rule in &change.spent_limits {
         let insert = "INSERT INTO releases (rule, at) VALUES ($1, $2)";
         sql!(insert, rule, change.at()).run(&mut *transaction).await?;
@@ -172,7 +173,7 @@ pub(super) async fn insert(
     write_consequences(transaction, update).await
 }
 
-fn changing_values(gate: &Gate) -> Result<[Value; 20]> {
+fn changing_values(gate: &Gate, recent: &Recent) -> Result<[Value; 20]> {
     let cohort = gate.cohort();
     let decision = gate.state.decision();
     let decider = decision.and_then(|decision| decision.by.first());
@@ -198,7 +199,7 @@ fn changing_values(gate: &Gate) -> Result<[Value; 20]> {
         cohort.as_deref().into(),
         cohort.is_some().then(|| gate.deadline()).into(),
         document::FORMAT.into(),
-        document::encode(gate)?.into(),
+        recent.encode(gate)?.into(),
     ])
 }
 
@@ -211,7 +212,7 @@ async fn write_messages(transaction: &mut Transaction, update: &Update) -> Resul
     let upsert = "INSERT INTO messages (gate_id, document) VALUES ($1, $2)
                   ON CONFLICT (gate_id) DO UPDATE SET document = excluded.document";
     let document = serde_json::to_string(&update.messages)?;
-    sql!(upsert, &update.change.gate.id, document).run(transaction).await.map(drop)
+    transaction.put("messages", sql!(upsert, &update.change.gate.id, document)).await
 }
 
 async fn write_consequences(transaction: &mut Transaction, update: &Update) -> Result<()> {
@@ -237,7 +238,7 @@ async fn write_consequences(transaction: &mut Transaction, update: &Update) -> R
         let mut insert = sql!("INSERT INTO audience (name, gate_id) VALUES ");
         insert.rows(names.into_iter().map(|name| [name.into(), (&gate.id).into()]));
         insert.push(" ON CONFLICT DO NOTHING");
-        insert.run(&mut *transaction).await?;
+        transaction.put("audience", insert).await?;
     }
     if change.events.iter().any(|event| event.r#type == EventType::Rejected && event.actor.is_person()) {
         let insert = "INSERT INTO rejections (requester, kind, subject, at) VALUES ($1, $2, $3, $4)";

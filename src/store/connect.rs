@@ -13,10 +13,13 @@ use sqlx::sqlite::{SqliteConnectOptions, SqliteJournalMode, SqliteSynchronous};
 use sqlx::{ConnectOptions, Connection, SqlSafeStr, SqliteConnection};
 use tokio::sync::Semaphore;
 
+use super::pool::Pool;
 use super::readers::Readers;
+use super::relay::Announcer;
+use super::transaction::Shared;
 use super::sql::sql;
 use super::writer::Writer;
-use super::{Backend, Clock, Error, Notary, Result, Signals, Store, listing};
+use super::{Backend, Clock, Error, Result, Signals, Store, listing};
 
 /// `sqlx::migrate!` would find the files by itself, at the cost of compiling sqlx and its TLS a second time.
 macro_rules! schema {
@@ -63,17 +66,20 @@ impl Store {
     }
 
     async fn connect_and(schema: Schema, database: &str, clock: Clock) -> Result<Self> {
-        let (signals, notary) = (Arc::<Signals>::default(), Arc::<Notary>::default());
+        let (signals, shared) = (Arc::<Signals>::default(), Shared { notary: Arc::default(), recent: Arc::default() });
+        let node: Arc<str> = ulid::Ulid::generate().to_string().into();
         let backend = match is_postgres_url(database) {
-            true => connect_to_postgres(database, schema).await?,
-            false => open_sqlite(database, schema, &signals, &notary).await?,
+            true => connect_to_postgres(database, schema, &node).await?,
+            false => open_sqlite(database, schema, &signals, &shared).await?,
         };
         Ok(Self {
             backend,
             clock,
             signals,
-            notary,
-            node: ulid::Ulid::generate().to_string().into(),
+            notary: shared.notary,
+            recent: shared.recent,
+            node,
+            last_reading: Arc::default(),
             failed_writes: Arc::default(),
             listings: Semaphore::new(listing::MOST_AT_ONCE).into(),
         })
@@ -105,8 +111,7 @@ impl Store {
                 readers.close().await;
                 writer.close().await;
             }
-            // A connection that has gone silent would never be handed back.
-            Backend::Postgres(pool) => drop(tokio::time::timeout(WAIT_FOR_CONNECTION, pool.close()).await),
+            Backend::Postgres { pool, .. } => pool.close().await,
         }
     }
 }
@@ -115,7 +120,7 @@ async fn open_sqlite(
     path: &str,
     schema: Schema,
     signals: &Arc<Signals>,
-    notary: &Arc<Notary>,
+    shared: &Shared,
 ) -> Result<Backend> {
     // The file holds private inputs, so it is made for its owner alone. It is never opened here
     // once it exists: closing it again would drop the locks that SQLite holds in this process.
@@ -138,7 +143,7 @@ async fn open_sqlite(
     if schema == Schema::Migrate {
         SQLITE_SCHEMA.run_direct(None, &mut migrator, false).await.map_err(explain)?;
     }
-    let writer = Writer::start(path, signals.clone(), notary.clone())?;
+    let writer = Writer::start(path, signals.clone(), shared.clone())?;
     migrator.close().await?;
     Ok(Backend::Sqlite { readers: Readers::new(path).into(), writer })
 }
@@ -156,14 +161,15 @@ async fn take_a_turn(path: &Path) -> std::io::Result<File> {
     tokio::task::spawn_blocking(|| folder.lock().map(|()| folder)).await?
 }
 
-async fn connect_to_postgres(url: &str, schema: Schema) -> Result<Backend> {
+async fn connect_to_postgres(url: &str, schema: Schema, node: &Arc<str>) -> Result<Backend> {
     let address = postgres::Address::parse(url)?;
     let mut session = address.session().await?;
     if schema == Schema::Migrate {
         POSTGRES_SCHEMA.run_direct(None, &mut session, false).await.map_err(explain)?;
     }
     session.close().await?;
-    Ok(Backend::Postgres(address.into_pool()))
+    let pool = Arc::new(Pool::new(address.into_pool()));
+    Ok(Backend::Postgres { announcer: Announcer::start(pool.clone(), node.clone()), pool })
 }
 
 pub(super) fn explain(error: MigrateError) -> Error {

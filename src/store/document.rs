@@ -13,7 +13,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::gate::{Destination, EventType, GateId, Input, Json, Status};
-use crate::messages::{Messages, StoredGate};
+use crate::messages::Messages;
 
 /// The core's types, which the stored forms are named after.
 mod gate {
@@ -32,13 +32,12 @@ pub fn decode<T: Stored>(document: &str) -> serde_json::Result<T> {
 }
 
 /// `messages` is the gate's row in that table, if it has one.
-pub fn decode_gate(format: i64, document: &str, messages: Option<&str>) -> serde_json::Result<StoredGate> {
-    let messages = match (messages, format) {
-        (Some(messages), _) => serde_json::from_str(messages)?,
-        (None, 1) => messages_in_format_1(document)?,
-        (None, _) => Messages::default(),
-    };
-    Ok(StoredGate { gate: decode(document)?, messages })
+pub fn decode_messages(format: i64, document: &str, messages: Option<&str>) -> serde_json::Result<Messages> {
+    match (messages, format) {
+        (Some(messages), _) => serde_json::from_str(messages),
+        (None, 1) => messages_in_format_1(document),
+        (None, _) => Ok(Messages::default()),
+    }
 }
 
 fn messages_in_format_1(document: &str) -> serde_json::Result<Messages> {

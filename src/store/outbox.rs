@@ -23,7 +23,7 @@ use crate::gate::{GateId, duration};
 use crate::messages::Job;
 use crate::seam::planted;
 
-const LEASE: Duration = Duration::from_secs(10);
+pub(super) const LEASE: Duration = Duration::from_secs(10);
 
 /// How long after its last pause one of Slack's lanes stays slow.
 const CAUTION: Duration = Duration::from_secs(10);
@@ -39,14 +39,8 @@ pub struct Lease {
     pub queued_at: Timestamp,
     /// When the latest earlier attempt began that may have got through.
     pub doubted_at: Option<Timestamp>,
-    id: i64,
-    generation: i64,
-}
-
-pub struct Exchange {
-    pub leases: Vec<Lease>,
-    /// Jobs that are done, and are still to be [completed](Store::complete).
-    pub unended: Vec<Lease>,
+    pub(super) id: i64,
+    pub(super) generation: i64,
 }
 
 /// Why a job must run again, and when.
@@ -137,7 +131,7 @@ pub(super) async fn add(
                 CASE WHEN jobs.held_by IS NULL AND excluded.ready_at < jobs.ready_at
                      THEN excluded.ready_at ELSE jobs.ready_at END",
         );
-        insert.run(&mut *transaction).await?;
+        transaction.put("jobs", insert).await?;
     }
     Ok(())
 }
@@ -166,65 +160,9 @@ macro_rules! startable {
          )"
     };
 }
+pub(super) use startable;
 
 impl Store {
-    /// Leases what is ready: `room` jobs at most from ordinary lanes, and one from each slow lane.
-    /// The same transaction first ends the jobs that are `done`, but for those that need a look of their own.
-    pub async fn exchange(&self, done: &[Lease], room: usize, with_slack: bool) -> Result<Exchange> {
-        let now = self.now().await?;
-        let update = concat!(
-            "UPDATE jobs SET held_by = $2, ready_at = $5, doubted_at = coalesce(tried_at, doubted_at), tried_at = $1
-             WHERE id IN (
-                 SELECT id FROM jobs WHERE ready_at <= $1 AND id IN (",
-            startable!(),
-            ")"
-        );
-        let mut update = sql!(update, now, &*self.node, room, with_slack, duration::after(now, LEASE));
-        update.push(self.unless_locked());
-        update.push(") RETURNING gate_id, task, failures, id, generation, queued_at, doubted_at");
-        let delete = self.delete_plainly(done);
-        let both = self.write(|transaction| {
-            Box::pin(async {
-                let deleted = if let Some(delete) = delete { delete.all(&mut *transaction).await? } else { Vec::new() };
-                Ok((deleted, update.all(transaction).await?))
-            })
-        });
-        let (deleted, leased) = both.await?;
-        let deleted = deleted.iter().map(|row| row.get(0)).collect::<Result<Vec<i64>>>()?;
-        let unended = done.iter().filter(|lease| !deleted.contains(&lease.id)).cloned().collect();
-        let mut leases = Vec::new();
-        for row in leased {
-            let gate = GateId(row.get(0)?);
-            // It is not renewed, so it waits out its lease and holds up no other.
-            let Ok(task) = row.json(1) else {
-                tracing::error!(%gate, "a queued message cannot be read, and is passed over");
-                continue;
-            };
-            leases.push(Lease {
-                gate,
-                task,
-                failures: row.count(2)?,
-                id: row.get(3)?,
-                generation: row.get(4)?,
-                queued_at: row.time(5)?,
-                doubted_at: row.optional_time(6)?,
-            });
-        }
-        leases.sort_by_key(|lease| (lease.task.priority(), lease.id));
-        Ok(Exchange { leases, unended })
-    }
-
-    /// Deletes the jobs that are still this node's, have not been queued again, and leave nothing behind.
-    fn delete_plainly(&self, done: &[Lease]) -> Option<Sql> {
-        let plain: Vec<_> = done.iter().filter(|lease| !matches!(lease.task, Task::Digest(_))).collect();
-        plain.first()?;
-        let mut delete = sql!("DELETE FROM jobs WHERE id IN (SELECT id FROM (VALUES ");
-        delete.rows(plain.iter().map(|lease| [lease.id.into(), lease.generation.into()]));
-        delete.push(") AS done CROSS JOIN jobs WHERE id = column1 AND generation = column2 AND held_by = ");
-        delete.bind(&*self.node).push(self.unless_locked()).push(") RETURNING id");
-        Some(delete)
-    }
-
     pub async fn add_jobs(&self, id: GateId, tasks: Vec<Task>) -> Result<()> {
         let now = self.now().await?;
         self.write(move |transaction| Box::pin(async move { add_now(transaction, &id, tasks, now).await }))
@@ -272,7 +210,7 @@ impl Store {
 
     /// A statement over many jobs waits for none. It could deadlock with a commit, which might be a
     /// click's, or be held up by a frozen node. What it skips, it gets the next time round.
-    fn unless_locked(&self) -> &'static str {
+    pub(super) fn unless_locked(&self) -> &'static str {
         if self.is_postgres() { " FOR UPDATE SKIP LOCKED" } else { "" }
     }
 

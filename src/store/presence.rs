@@ -45,7 +45,7 @@ pub async fn is_being_served(database: &str) -> Result<bool> {
         "SELECT 1 FROM pg_stat_activity WHERE datname = current_database() AND application_name = 'signoff'
                     AND query NOT LIKE '%signoff.session%' AND pid <> pg_backend_pid()
                     AND state_change > clock_timestamp() - interval '3 seconds'";
-    sql!(select).exists(Target::Postgres(&mut Address::parse(database)?.session().await?)).await
+    sql!(select).exists(Target::PostgresSession(&mut Address::parse(database)?.session().await?)).await
 }
 
 fn lock_file(database: &str) -> Result<File> {

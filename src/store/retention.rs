@@ -136,7 +136,7 @@ async fn record_deletion(transaction: &mut Transaction, gates: &[String], now: T
     }
     let note = format!("{}, past retention.", spelling::count(gates.len(), "gate"));
     let event = Event::by_system(EventType::Deleted, now).noting(note);
-    let mut insert = insert_events(&[transaction.event_row(None, &event, Binding::deleting(deleted))?]);
+    let mut insert = insert_events([transaction.event_row(None, &event, Binding::deleting(deleted))?]);
     insert.push(" RETURNING id");
     let id = insert.one(&mut *transaction).await?.get::<i64>(0)?;
     let mut mark = sql!(

@@ -66,9 +66,12 @@ impl Store {
                     CAST(value ->> 4 AS BIGINT), value ->> 5 FROM "
         );
         insert.json_rows(&rows.collect::<Vec<_>>(), self.is_postgres())?;
-        let number =
-            "UPDATE events SET leaf = number FROM leaves WHERE number >= $1 AND events.id = event_id";
-        let mut statements = vec![insert, sql!(number, first.number)];
+        // The bound on ids keeps PostgreSQL from reading every event, as it would by a plan made when they were few.
+        let number = "UPDATE events SET leaf = number FROM leaves
+                      WHERE number >= $1 AND events.id = event_id AND events.id BETWEEN $2 AND $3";
+        let events = || leaves.iter().map(|leaf| leaf.event);
+        let (least, most) = (events().fold(first.event, i64::min), events().fold(first.event, i64::max));
+        let mut statements = vec![insert, sql!(number, first.number, least, most)];
         if !inherited.is_empty() {
             let mut bind = sql!("UPDATE events SET binding = value ->> 1, veil = value ->> 2 FROM ");
             bind.json_rows(&inherited, self.is_postgres())?

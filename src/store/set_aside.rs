@@ -5,7 +5,7 @@
 
 use super::sql::{Row, sql};
 use super::{Error, Result, Store, document};
-use crate::gate::GateId;
+use crate::gate::{Gate, GateId};
 use crate::messages::StoredGate;
 
 /// For the end of a batch's `WHERE`.
@@ -29,7 +29,11 @@ pub(super) use select_gates;
 
 /// Reads a row of [`select_gates`].
 pub(super) fn decode(row: &Row) -> Result<StoredGate> {
-    Ok(document::decode_gate(row.get(1)?, row.get(2)?, row.get(3)?)?)
+    with_messages(row, Box::new(row.document(2)?), row.get(3)?)
+}
+
+fn with_messages(row: &Row, gate: Box<Gate>, messages: Option<&str>) -> Result<StoredGate> {
+    Ok(StoredGate { gate, messages: document::decode_messages(row.get(1)?, row.get(2)?, messages)? })
 }
 
 pub struct SetAside {
@@ -40,13 +44,14 @@ pub struct SetAside {
 impl Store {
     /// Decodes a row, or else sets its gate aside.
     pub(super) async fn read_gate(&self, row: Row) -> Result<StoredGate> {
-        let why = match decode(&row) {
+        let read = |messages| with_messages(&row, self.recent.decode(row.get(2)?)?, messages);
+        let why = match row.get(3).and_then(read) {
             Ok(gate) => return Ok(gate),
             Err(why) => why.to_string(),
         };
         // Serde's own words may quote a private value.
         let position = why.rsplit_once(" at line ").map(|(_, rest)| format!(" at line {rest}"));
-        let is_sound = document::decode_gate(row.get(1)?, row.get(2)?, None).is_ok();
+        let is_sound = read(None).is_ok();
         let (gate, table) = (GateId(row.get(0)?), if is_sound { "messages" } else { "gates" });
         let error = format!("its document in the table {table} is damaged{}", position.unwrap_or_default());
         let insert = "INSERT INTO set_aside (gate_id, error) VALUES ($1, $2) ON CONFLICT DO NOTHING";

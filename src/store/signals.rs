@@ -1,29 +1,18 @@
-//! Waking workers and waiters after a commit: directly in this process, by `NOTIFY` in others.
+//! Waking workers and waiters after a commit.
 //!
 //! A signal only says "look again". Everything that waits on one also polls slowly, so a lost
 //! signal costs time and nothing else.
 
 use std::collections::HashMap;
 use std::sync::Arc;
-use std::time::Duration;
 
 use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
-use sqlx::postgres::{PgListener, PgPoolOptions};
-use sqlx::{Executor, PgPool};
 use tokio::sync::{Notify, watch};
-use tokio::time::timeout;
 
-use super::sql::{Sql, sql};
-use super::{Backend, Error, Result, Store};
 use crate::gate::GateId;
 
-const RECONNECT_AFTER: Duration = Duration::from_secs(1);
-
-/// How long the listening connection may be quiet before it is tried, and how long it has to answer.
-const QUIET: Duration = Duration::from_secs(5);
-
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Signal {
     Jobs,
@@ -73,7 +62,7 @@ impl Signals {
         }
     }
 
-    fn wake_everything(&self) {
+    pub(super) fn wake_everything(&self) {
         self.send(vec![Signal::Jobs, Signal::Approved]);
         self.watched.lock().values().for_each(|watcher| watcher.send_replace(()));
     }
@@ -104,56 +93,4 @@ impl Drop for Watch {
             watched.remove(&self.id);
         }
     }
-}
-
-/// The statement that passes `signals` to other nodes when its transaction commits.
-pub(super) fn announce(node: &str, signals: &[Signal]) -> Result<Sql> {
-    let payloads =
-        signals.iter().map(|signal| serde_json::to_string(&(node, signal))).collect::<Result<Vec<_>, _>>()?;
-    let notify = "SELECT pg_notify('signoff', payload) FROM unnest(string_to_array($1, E'\\n')) AS payload";
-    Ok(sql!(notify, payloads.join("\n")))
-}
-
-impl Store {
-    /// Passes on other nodes' signals for as long as it is polled. On SQLite there are none.
-    pub async fn relay_signals(&self) {
-        let Backend::Postgres(pool) = &self.backend else { return std::future::pending().await };
-        loop {
-            if let Err(error) = self.listen(pool).await {
-                tracing::warn!(%error, "cannot hear other nodes; polling until the database is back");
-                tokio::time::sleep(RECONNECT_AFTER).await;
-            }
-        }
-    }
-
-    /// Returns when the connection is lost.
-    async fn listen(&self, pool: &PgPool) -> Result<()> {
-        // In a pool of its own, so that one which goes silent takes no place from the work.
-        let own =
-            PgPoolOptions::new().acquire_timeout(QUIET).connect_lazy_with((*pool.connect_options()).clone());
-        let mut listener = PgListener::connect_with(&own).await?;
-        listener.eager_reconnect(false);
-        subscribe(&mut listener).await?;
-        // Whatever was announced while we were not listening is gone.
-        self.signals.wake_everything();
-        loop {
-            // After a failover, or a firewall's time-out, a connection can be dead and never say so.
-            let Ok(heard) = timeout(QUIET, listener.try_recv()).await else {
-                subscribe(&mut listener).await?;
-                continue;
-            };
-            let Some(notification) = heard? else { return Ok(()) };
-            match serde_json::from_str::<(&str, Signal)>(notification.payload()) {
-                Ok((node, _)) if node == &*self.node => {}
-                Ok((_, signal)) => self.signals.send(vec![signal]),
-                Err(_) => self.signals.wake_everything(),
-            }
-        }
-    }
-}
-
-/// Harmless to repeat, so it also serves to try the connection.
-async fn subscribe(listener: &mut PgListener) -> Result<()> {
-    timeout(QUIET, listener.execute("LISTEN signoff")).await.map_err(|_| Error::Silent)??;
-    Ok(())
 }

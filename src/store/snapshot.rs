@@ -36,12 +36,14 @@ impl Store {
                 connection.answer(&sql!("BEGIN"))?;
                 Connection::Sqlite(connection)
             }
-            Backend::Postgres(pool) => {
+            Backend::Postgres { pool, .. } => {
                 let begin = "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY; SET LOCAL idle_in_transaction_session_timeout = 0";
-                Connection::Postgres(pool.begin_with(begin).await?)
+                let mut borrowed = pool.borrow().await?;
+                sqlx::raw_sql(begin).execute(borrowed.connection()?).await?;
+                Connection::Postgres(borrowed)
             }
         };
-        Ok(Snapshot(Transaction::on(connection, self.notary.clone())))
+        Ok(Snapshot(Transaction::on(connection, self.shared())))
     }
 }
 

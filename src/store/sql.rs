@@ -1,10 +1,12 @@
 //! Running a statement, on either database.
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use futures_util::TryStreamExt;
 use sqlx::{AssertSqlSafe, Either, Executor, PgConnection};
 
+use super::pool::{Borrowed, Pool};
 use super::readers::Readers;
 pub use super::row::Row;
 use super::sqlite::Sqlite;
@@ -29,16 +31,22 @@ pub(super) use sql;
 
 /// Where a statement runs: any reader, or the connection of a transaction.
 pub enum Target<'a> {
-    Store(&'a Store),
+    SqliteReaders(&'a Arc<Readers>),
     /// See [`Store::at_a_glance`].
-    Glance(&'a Readers),
+    SqliteGlance(&'a Readers),
     Sqlite(&'a mut Sqlite),
-    Postgres(&'a mut PgConnection),
+    PostgresPool(&'a Pool),
+    /// `held` are writes that must go first.
+    Postgres { borrowed: &'a mut Borrowed, held: &'a mut Vec<(&'static str, Sql)> },
+    PostgresSession(&'a mut PgConnection),
 }
 
 impl<'a> From<&'a Store> for Target<'a> {
     fn from(store: &'a Store) -> Self {
-        Self::Store(store)
+        match &store.backend {
+            Backend::Sqlite { readers, .. } => Self::SqliteReaders(readers),
+            Backend::Postgres { pool, .. } => Self::PostgresPool(pool),
+        }
     }
 }
 
@@ -46,9 +54,9 @@ impl Store {
     /// For a read of a few rows that an index leads straight to. On SQLite it runs on the caller's thread, since
     /// waking another takes longer than the read does.
     pub(super) fn at_a_glance(&self) -> Target<'_> {
-        match &self.backend {
-            Backend::Sqlite { readers, .. } => Target::Glance(readers),
-            Backend::Postgres(_) => Target::Store(self),
+        match self.into() {
+            Target::SqliteReaders(readers) => Target::SqliteGlance(readers),
+            other => other,
         }
     }
 }
@@ -83,14 +91,28 @@ impl Sql {
     async fn answer(self, target: Target<'_>) -> Result<Answer> {
         match target {
             Target::Sqlite(connection) => connection.answer(&self),
-            Target::Glance(readers) => readers.answer_here(&self),
-            Target::Postgres(connection) => patiently(self.on_postgres(connection)).await,
-            Target::Store(store) => match &store.backend {
-                Backend::Sqlite { readers, .. } => patiently(readers.answer_aside(self)).await,
-                Backend::Postgres(pool) => {
-                    patiently(async { self.on_postgres(&mut *pool.acquire().await?).await }).await
-                }
-            },
+            Target::SqliteGlance(readers) => readers.answer_here(&self),
+            Target::SqliteReaders(readers) => patiently(readers.answer_aside(self)).await,
+            Target::Postgres { borrowed, held } => {
+                let answer = async {
+                    if let Some((_, last)) = held.pop() {
+                        let writes = last.along_with(held.drain(..).map(|(_, write)| write));
+                        writes.on_postgres(borrowed.connection()?).await?;
+                    }
+                    self.on_postgres(borrowed.connection()?).await
+                };
+                patiently(answer).await
+            }
+            Target::PostgresSession(connection) => patiently(self.on_postgres(connection)).await,
+            Target::PostgresPool(pool) => {
+                let answer = async {
+                    let mut borrowed = pool.borrow().await?;
+                    let answer = self.on_postgres(borrowed.connection()?).await?;
+                    pool.give_back(borrowed);
+                    Ok(answer)
+                };
+                patiently(answer).await
+            }
         }
     }
 

@@ -1,4 +1,4 @@
-//! A statement and its values, for either database.
+//! A statement and its values, for either database. Every `$` in its text begins a placeholder.
 
 use std::borrow::Cow;
 use std::fmt::Write;
@@ -55,6 +55,30 @@ impl Sql {
             }
             self.push(")");
         }
+        self
+    }
+
+    /// For PostgreSQL: one statement that also makes these writes. None of them sees what another writes.
+    pub(super) fn along_with(self, writes: impl Iterator<Item = Self>) -> Self {
+        let mut whole = Self::new("", Vec::new());
+        for (index, write) in writes.enumerate() {
+            let _ = write!(whole.text.to_mut(), "{} write_{index} AS (", if index == 0 { "WITH" } else { "," });
+            whole.append(write).push(") ");
+        }
+        whole.append(self);
+        whole
+    }
+
+    /// Renumbers its placeholders to follow those that are here already.
+    fn append(&mut self, Self { text, values }: Self) -> &mut Self {
+        let mut pieces = text.split('$');
+        self.text.to_mut().extend(pieces.next());
+        for piece in pieces {
+            let (digits, rest) = piece.split_at(piece.bytes().take_while(u8::is_ascii_digit).count());
+            let number = self.values.len() + digits.parse::<usize>().unwrap_or_default();
+            let _ = write!(self.text.to_mut(), "${number}{rest}");
+        }
+        self.values.extend(values);
         self
     }
 

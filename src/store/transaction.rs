@@ -2,19 +2,25 @@
 
 use std::sync::Arc;
 
+use futures_util::future::BoxFuture;
+
 use super::announcement::Announcement;
+use super::pool::Borrowed;
+use super::recent::Recent;
 use super::signals::Signal;
-use super::sql::{Sql, Target, Value, sql};
+use super::sql::{MOST_ROWS, Sql, Target, Value, sql};
 use super::sqlite::Sqlite;
-use super::{Notary, Result, document};
+use super::{Notary, Result, document, subscriptions};
 use crate::gate::{Change, Event, Gate};
 use crate::record::{Binding, Entry};
 
+pub type Work = Box<dyn for<'a> FnOnce(&'a mut Transaction) -> BoxFuture<'a, Result<()>> + Send>;
+
 pub type EventRow = [Value; 7];
 
-pub fn insert_events(rows: &[EventRow]) -> Sql {
+pub fn insert_events(rows: impl IntoIterator<Item = EventRow>) -> Sql {
     let mut insert = sql!("INSERT INTO events (gate_id, type, at, document, binding, veil, mac) VALUES ");
-    insert.rows(rows.iter().cloned());
+    insert.rows(rows);
     insert
 }
 
@@ -22,7 +28,16 @@ pub struct Transaction {
     pub connection: Connection,
     pub signals: Vec<Signal>,
     pub deferred: Deferred,
-    notary: Arc<Notary>,
+    pub shared: Shared,
+    /// See [`Self::put`].
+    held: Vec<(&'static str, Sql)>,
+}
+
+/// What all of a store's transactions have in common.
+#[derive(Clone)]
+pub struct Shared {
+    pub notary: Arc<Notary>,
+    pub recent: Arc<Recent>,
 }
 
 /// What is written just before the commit. No work reads it back, so all the work that shares a transaction
@@ -35,21 +50,54 @@ pub struct Deferred {
 
 pub enum Connection {
     Sqlite(Sqlite),
-    Postgres(sqlx::Transaction<'static, sqlx::Postgres>),
+    Postgres(Borrowed),
 }
 
 impl<'a> From<&'a mut Transaction> for Target<'a> {
     fn from(transaction: &'a mut Transaction) -> Self {
         match &mut transaction.connection {
             Connection::Sqlite(connection) => Self::Sqlite(connection),
-            Connection::Postgres(connection) => Self::Postgres(connection),
+            Connection::Postgres(borrowed) => Self::Postgres { borrowed, held: &mut transaction.held },
         }
     }
 }
 
 impl Transaction {
-    pub fn on(connection: Connection, notary: Arc<Notary>) -> Self {
-        Self { connection, notary, signals: Vec::new(), deferred: Deferred::default() }
+    pub fn on(connection: Connection, shared: Shared) -> Self {
+        Self { connection, shared, signals: Vec::new(), deferred: Deferred::default(), held: Vec::new() }
+    }
+
+    /// Runs a statement that writes to `table`, reads no other, and whose answer nobody needs. On PostgreSQL it is
+    /// held back until the next statement that must see it, so that a run of them takes one round trip.
+    pub async fn put(&mut self, table: &'static str, statement: Sql) -> Result<()> {
+        if !self.is_postgres() || self.held.iter().any(|(written, _)| *written == table) {
+            return statement.run(self).await.map(drop);
+        }
+        self.held.push((table, statement));
+        Ok(())
+    }
+
+    /// Has a statement that reads none of the tables which [`Self::put`] writes to take those writes along.
+    pub fn with_held(&mut self, statement: Sql) -> Sql {
+        statement.along_with(self.held.drain(..).map(|(_, held)| held))
+    }
+
+    /// What a transaction writes last: its events, and the notices of them.
+    pub async fn write_deferred(&mut self) -> Result<()> {
+        let Deferred { events, announcements } = std::mem::take(&mut self.deferred);
+        // SQLite has no round trip to save, and has the statement for one row ready.
+        let (at_once, mut events) = (if self.is_postgres() { MOST_ROWS } else { 1 }, events.into_iter());
+        while events.len() > 0 {
+            self.put("events", insert_events(events.by_ref().take(at_once))).await?;
+        }
+        // One look can spare a statement for each change.
+        let any_subscription = "SELECT id FROM subscriptions WHERE ended IS NULL LIMIT 1";
+        if !announcements.is_empty() && self.with_held(sql!(any_subscription)).exists(&mut *self).await? {
+            for announcement in announcements {
+                subscriptions::notify(self, announcement).await?;
+            }
+        }
+        Ok(())
     }
 
     /// Sends `signal` if and when the transaction commits.
@@ -72,7 +120,7 @@ impl Transaction {
     pub fn event_row(&self, gate: Option<&Gate>, event: &Event, binding: Binding) -> Result<EventRow> {
         let veil = gate.and_then(|gate| Entry::veil_for(event, gate));
         let Entry { gate, document, binding, veil, mac } =
-            self.notary.vouch_for(gate.map(|gate| gate.id.clone()), document::encode(event)?, binding, veil);
+            self.shared.notary.vouch_for(gate.map(|gate| gate.id.clone()), document::encode(event)?, binding, veil);
         let (gate, r#type) = (gate.map(|id| id.0), event.r#type.to_string());
         Ok([
             gate.into(),

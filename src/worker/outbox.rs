@@ -44,6 +44,13 @@ struct Running {
     done: Vec<Lease>,
 }
 
+enum Wake {
+    ToStop,
+    ToRenew,
+    WithJobs,
+    ToLook,
+}
+
 impl Outbox {
     pub fn new(
         service: Service,
@@ -66,12 +73,22 @@ impl Outbox {
         let mut renewal = tokio::time::interval(RENEW_EVERY);
         renewal.set_missed_tick_behavior(tokio::time::MissedTickBehavior::Delay);
         loop {
-            tokio::select! {
+            let mut offer = self.deliveries.offer(running.room());
+            let wake = tokio::select! {
                 biased;
-                () = stop.cancelled() => break,
-                _ = renewal.tick() => self.renew(&running).await,
-                true = running.reap() => {}
-                () = self.deliveries.signals().jobs.notified() => {}
+                () = stop.cancelled() => Wake::ToStop,
+                _ = renewal.tick() => Wake::ToRenew,
+                () = offer.taken() => Wake::WithJobs,
+                true = running.reap() => Wake::ToLook,
+                () = self.deliveries.signals().jobs.notified() => Wake::ToLook,
+            };
+            // A commit that failed has told its own caller, and has queued nothing.
+            self.start(offer.close().await.unwrap_or_default(), &mut running);
+            match wake {
+                Wake::ToStop => break,
+                Wake::ToRenew => self.renew(&running).await,
+                Wake::WithJobs => continue,
+                Wake::ToLook => {}
             }
             self.start_jobs(&mut running).await;
         }
@@ -97,21 +114,24 @@ impl Outbox {
     }
 
     async fn start_jobs(&self, running: &mut Running) {
-        let in_slack = running.leases.values().filter(|lease| lease.task.carrier() == Carrier::Slack).count();
-        let exchange = match self.deliveries.exchange(&running.done, MOST_RUNNING.saturating_sub(in_slack)).await {
+        let exchange = match self.deliveries.exchange(&running.done, running.room()).await {
             Ok(exchange) => exchange,
             Err(error) => return tracing::warn!(error = error.for_the_log(), "cannot read the outbox"),
         };
         running.done.clear();
-        for lease in exchange.leases {
-            running.start(lease.clone(), Box::pin(self.clone().run_job(lease)));
-        }
+        self.start(exchange.leases, running);
         for lease in exchange.unended {
             let outbox = self.clone();
             running.start(lease.clone(), async move {
                 outbox.let_go(&lease, None).await;
                 None
             });
+        }
+    }
+
+    fn start(&self, leases: Vec<Lease>, running: &mut Running) {
+        for lease in leases {
+            running.start(lease.clone(), Box::pin(self.clone().run_job(lease)));
         }
     }
 
@@ -199,6 +219,11 @@ impl Outbox {
 }
 
 impl Running {
+    fn room(&self) -> usize {
+        let in_slack = self.leases.values().filter(|lease| lease.task.carrier() == Carrier::Slack).count();
+        MOST_RUNNING.saturating_sub(in_slack)
+    }
+
     fn start(&mut self, lease: Lease, work: impl Future<Output = Option<Lease>> + Send + 'static) {
         self.leases.insert(self.tasks.spawn(work).id(), lease);
     }

@@ -9,7 +9,7 @@ use crate::messages::{Card, Job, MessageRef, News};
 const LEASE: Duration = Duration::from_secs(10);
 
 pub async fn lease(store: &Store) -> Vec<Lease> {
-    store.exchange(&[], 100, true).await.unwrap().leases
+    store.exchange(&[], Room { jobs: 100, with_slack: true }).await.unwrap().leases
 }
 
 pub async fn lease_one(store: &Store) -> Lease {
@@ -85,7 +85,7 @@ async fn each_job_goes_to_one_of_the_nodes_that_ask_at_once() {
 
     let mut leases = Vec::new();
     for _ in 0..8 {
-        leases.extend(nodes.race(6, async |store, _| store.exchange(&[], 5, true).await.unwrap().leases).await.concat());
+        leases.extend(nodes.race(6, async |store, _| store.exchange(&[], Room { jobs: 5, with_slack: true }).await.unwrap().leases).await.concat());
     }
 
     assert_eq!((leases.len(), gates(&leases).into_iter().collect::<HashSet<_>>().len()), (40, 40));
@@ -178,8 +178,8 @@ async fn new_cards_go_before_edits_and_nothing_goes_to_a_node_without_slack() {
     nodes.commit(nodes.touch(&nodes.posted(1).await)).await;
     let newer = nodes.open("deploy").await;
 
-    assert!(nodes.a.exchange(&[], 10, false).await.unwrap().leases.is_empty());
-    assert_eq!(gates(&nodes.a.exchange(&[], 1, true).await.unwrap().leases), [&newer.id]);
+    assert!(nodes.a.exchange(&[], Room { jobs: 10, with_slack: false }).await.unwrap().leases.is_empty());
+    assert_eq!(gates(&nodes.a.exchange(&[], Room { jobs: 1, with_slack: true }).await.unwrap().leases), [&newer.id]);
     assert!(matches!(lease_one(&nodes.a).await.task, Task::Slack(Job::Refresh { .. })));
 }
 

@@ -139,5 +139,5 @@ async fn an_opening_that_fails_at_its_last_statement_replaces_nothing() {
     assert_eq!(nodes.stored(&gate).await, gate);
     assert_eq!(nodes.b.gate(&id).await.unwrap(), None);
     assert_eq!(nodes.b.attachment(&id, "plan.txt").await.unwrap(), None);
-    assert_eq!(nodes.b.exchange(&[], 10, true).await.unwrap().leases.len(), 1);
+    assert_eq!(nodes.b.exchange(&[], Room { jobs: 10, with_slack: true }).await.unwrap().leases.len(), 1);
 }

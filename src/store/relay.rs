@@ -1,0 +1,101 @@
+//! Passing signals between the nodes on one PostgreSQL, by `NOTIFY`.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use indexmap::IndexSet;
+use sqlx::postgres::{PgListener, PgPoolOptions};
+use sqlx::{Executor, PgPool};
+use tokio::sync::mpsc;
+use tokio::time::timeout;
+
+use super::pool::Pool;
+use super::signals::Signal;
+use super::sql::{Target, sql};
+use super::{Backend, Error, Result, Store};
+
+const RECONNECT_AFTER: Duration = Duration::from_secs(1);
+
+/// How long the listening connection may be quiet before it is tried, and how long it has to answer.
+const QUIET: Duration = Duration::from_secs(5);
+
+/// Between two announcements, so that under load each carries many signals.
+const GATHER_FOR: Duration = Duration::from_millis(10);
+const MOST_AT_ONCE: usize = 1000;
+
+/// It announces after the commit. A transaction with a `NOTIFY` holds one lock for the whole server until it is on
+/// disk, so no two such could share an `fsync`.
+#[derive(Clone)]
+pub struct Announcer(mpsc::UnboundedSender<Signal>);
+
+impl Announcer {
+    pub fn start(pool: Arc<Pool>, node: Arc<str>) -> Self {
+        let (announcer, mut queue) = mpsc::unbounded_channel();
+        tokio::spawn(async move {
+            let mut signals = Vec::new();
+            while queue.recv_many(&mut signals, MOST_AT_ONCE).await > 0 {
+                if let Err(error) = announce(&pool, &node, signals.drain(..).collect()).await {
+                    tracing::debug!(%error, "other nodes will learn of a change by polling");
+                }
+                tokio::time::sleep(GATHER_FOR).await;
+            }
+        });
+        Self(announcer)
+    }
+
+    pub fn pass_on(&self, signals: &[Signal]) {
+        // This fails only once the runtime is ending.
+        let _ = signals.iter().try_for_each(|signal| self.0.send(signal.clone()));
+    }
+}
+
+async fn announce(pool: &Pool, node: &str, signals: IndexSet<Signal>) -> Result<()> {
+    let payloads =
+        signals.iter().map(|signal| serde_json::to_string(&(node, signal))).collect::<Result<Vec<_>, _>>()?;
+    let notify = "SELECT pg_notify('signoff', payload) FROM unnest(string_to_array($1, E'\\n')) AS payload";
+    sql!(notify, payloads.join("\n")).run(Target::PostgresPool(pool)).await.map(drop)
+}
+
+impl Store {
+    /// Passes on other nodes' signals for as long as it is polled. On SQLite there are none.
+    pub async fn relay_signals(&self) {
+        let Backend::Postgres { pool, .. } = &self.backend else { return std::future::pending().await };
+        loop {
+            if let Err(error) = self.listen(&pool.inner).await {
+                tracing::warn!(%error, "cannot hear other nodes; polling until the database is back");
+                tokio::time::sleep(RECONNECT_AFTER).await;
+            }
+        }
+    }
+
+    /// Returns when the connection is lost.
+    async fn listen(&self, pool: &PgPool) -> Result<()> {
+        // In a pool of its own, so that one which goes silent takes no place from the work.
+        let own =
+            PgPoolOptions::new().acquire_timeout(QUIET).connect_lazy_with((*pool.connect_options()).clone());
+        let mut listener = PgListener::connect_with(&own).await?;
+        listener.eager_reconnect(false);
+        subscribe(&mut listener).await?;
+        // Whatever was announced while we were not listening is gone.
+        self.signals.wake_everything();
+        loop {
+            // After a failover, or a firewall's time-out, a connection can be dead and never say so.
+            let Ok(heard) = timeout(QUIET, listener.try_recv()).await else {
+                subscribe(&mut listener).await?;
+                continue;
+            };
+            let Some(notification) = heard? else { return Ok(()) };
+            match serde_json::from_str::<(&str, Signal)>(notification.payload()) {
+                Ok((node, _)) if node == &*self.node => {}
+                Ok((_, signal)) => self.signals.send(vec![signal]),
+                Err(_) => self.signals.wake_everything(),
+            }
+        }
+    }
+}
+
+/// Harmless to repeat, so it also serves to try the connection.
+async fn subscribe(listener: &mut PgListener) -> Result<()> {
+    timeout(QUIET, listener.execute("LISTEN signoff")).await.map_err(|_| Error::Silent)??;
+    Ok(())
+}
