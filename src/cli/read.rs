@@ -43,7 +43,7 @@ pub struct Filters {
     /// Only grants that are still to be taken back
     #[arg(long, value_enum)]
     undo: Option<UndoFilter>,
-    /// With this text in the title, subject or context
+    /// With this text in the summary, title, subject or context
     #[arg(long, value_name = "TEXT")]
     search: Option<String>,
     /// With all of these words anywhere but in a private input; lists the latest to settle first

@@ -27,9 +27,11 @@ pub async fn send(
     let results =
         results.zip(answer.as_ref()).map(|(named, answer)| attempt.secrets.results(named, answer, None));
     let finding = match response {
-        Response::Http { status, body, .. } => judge(status, summary, success_when.as_deref(), answer.as_ref())
-            .with_status(status.as_u16())
-            .with_output(body),
+        Response::Http { status, body, .. } => {
+            judge(status, summary, success_when.as_deref(), answer.as_ref())
+                .with_status(status.as_u16())
+                .with_output(body)
+        }
         Response::Exit { status, output, errors } => {
             let finding = match status {
                 0 => Finding::succeeded(summary),

@@ -18,7 +18,7 @@ impl Upkeep {
         let Some(mark) = self.store.backup_mark().await? else { return Ok(()) };
         let taken = mark.taken_at.map(|at| format!(" that was taken at {at:.0}")).unwrap_or_default();
         let note = format!("The server started from a backup{taken}.");
-        tracing::warn!("{note} Approved gates become unknown, and pending ones lose their votes.");
+        tracing::warn!("{note} Approved gates are now in doubt, and pending ones lose their votes.");
         let detail =
             format!("{note} What was approved then is now unknown, and pending gates carry a warning.");
         let event = self.host_event(EventType::Restored).await?.noting(note);

@@ -1,28 +1,17 @@
 //! The commit: one transaction swaps the gate, if its version is unchanged, and writes its messages, events
 //! and jobs. Committing the server's claim is the only way to get a [`Permit`].
 
-use std::time::Duration;
-
 use tokio::time::Instant;
 
 use super::announcement::Announcement;
-use super::recent::Recent;
 use super::signals::Signal;
-use super::sql::{Value, sql};
+use super::sql::sql;
 use super::transaction::Transaction;
-use super::{Error, Result, Scope, Store, Task, alerts, document, grants, outbox, proofs, turns};
+use super::{Error, Result, Scope, Store, Task, alerts, columns, grants, outbox, proofs, turns};
 use crate::gate::action::Action;
-use crate::gate::{Actor, Change, Errand, Event, EventType, Gate, GateId, Status, duration};
+use crate::gate::{Change, Errand, Event, EventType, Gate, GateId};
 use crate::messages::{StoredGate, Update};
 use crate::seam::planted;
-
-macro_rules! changing_columns {
-    () => {
-        "version, state, due_at, held_by, verdict, decided_at, decided_by, decider_type,
-         work_at, once_key, input_hash, stood_at, undo_key, undo_state, expires_at, queued_at,
-         cohort, deadline, format, document"
-    };
-}
 
 pub struct Committed {
     pub gate: StoredGate,
@@ -112,9 +101,13 @@ pub(super) async fn swap(transaction: &mut Transaction, update: Update) -> Resul
     if transaction.is_postgres() {
         sql!("SELECT 1 FROM gates WHERE id = $1 FOR UPDATE", id).run(&mut *transaction).await?;
     }
-    let select =
-        "SELECT version, messages.document FROM gates LEFT JOIN messages ON gate_id = id WHERE id = $1";
-    let Some(row) = sql!(select, id).first(&mut *transaction).await? else { return Ok(None) };
+    let columns = update.change.is_new_version().then(|| columns::changing(&update.change.gate));
+    let mut select = sql!("SELECT version, messages.document");
+    for (name, _) in columns.iter().flatten() {
+        select.push(", ").push(name);
+    }
+    select.push(" FROM gates LEFT JOIN messages ON gate_id = id WHERE id = ").bind(id);
+    let Some(row) = select.first(&mut *transaction).await? else { return Ok(None) };
     if row.get::<i64>(0)? != i64::from(*version) && !planted!(NoVersionCheck) {
         return Ok(None);
     }
@@ -127,9 +120,14 @@ pub(super) async fn swap(transaction: &mut Transaction, update: Update) -> Resul
     let Some(update) = update else { return Ok(None) };
 
     let gate = &update.change.gate;
-    if update.change.is_new_version() {
-        let mut swap = sql!(concat!("UPDATE gates SET (", changing_columns!(), ") = "));
-        swap.rows([changing_values(gate, &transaction.shared.recent)?]).push(" WHERE id = ").bind(&gate.id);
+    if let Some(columns) = columns {
+        let mut swap = sql!("UPDATE gates SET document = $1", transaction.shared.recent.encode(gate)?);
+        // SQLite rewrites the indexes of every column that is set, even to the value that it has.
+        for (_, (name, value)) in (2..).zip(columns).filter(|(place, (_, value))| !value.is_in(&row, *place))
+        {
+            swap.push(", ").push(name).push(" = ").bind(value);
+        }
+        swap.push(" WHERE id = ").bind(&gate.id);
         transaction.put("gates", swap).await?;
     }
     if update.changes_messages() || !has_row {
@@ -145,25 +143,14 @@ pub(super) async fn insert(
     update: &Update,
     key: Option<(&str, &str)>,
 ) -> Result<()> {
-    let (change @ Change { gate, .. }, (key, request_hash)) = (&update.change, key.unzip());
-    let fixed_columns: [Value; 9] = [
-        (&gate.id).into(),
-        (&gate.kind).into(),
-        gate.requester.key().into(),
-        gate.subject.as_deref().into(),
-        gate.performer.to_string().into(),
-        gate.opened_at.into(),
-        (gate.id >= GateId::first_at(duration::after(gate.opened_at, Duration::from_millis(1)))).into(),
-        key.into(),
-        request_hash.into(),
-    ];
-    let mut insert = sql!(concat!(
-        "INSERT INTO gates (id, kind, requester, subject, performer, opened_at, has_late_id,
-            idempotency_key, request_hash, ",
-        changing_columns!(),
-        ") VALUES "
-    ));
-    insert.rows([fixed_columns.into_iter().chain(changing_values(gate, &transaction.shared.recent)?)]);
+    let change @ Change { gate, .. } = &update.change;
+    let (mut insert, mut values) =
+        (sql!("INSERT INTO gates (document"), vec![transaction.shared.recent.encode(gate)?.into()]);
+    for (name, value) in columns::fixed(gate, key).into_iter().chain(columns::changing(gate)) {
+        insert.push(", ").push(name);
+        values.push(value);
+    }
+    insert.push(") VALUES ").rows([values]);
     transaction.put("gates", insert).await?;
     for rule in &change.spent_limits {
         let insert = "INSERT INTO releases (rule, at) VALUES ($1, $2)";
@@ -171,41 +158,6 @@ pub(super) async fn insert(
     }
     write_messages(transaction, update).await?;
     write_consequences(transaction, update).await
-}
-
-fn changing_values(gate: &Gate, recent: &Recent) -> Result<[Value; 20]> {
-    let cohort = gate.cohort();
-    let decision = gate.state.decision();
-    let decider = decision.and_then(|decision| decision.by.first());
-    let stood_at = gate.stood_at();
-    let holds_its_key = stood_at.is_some() && gate.status() != Status::Rejected;
-    Ok([
-        gate.version.into(),
-        gate.status().to_string().into(),
-        gate.due_at().into(),
-        gate.held_by().map(|owner| Actor::agent(owner).key()).into(),
-        decision.map(|decision| decision.verdict.to_string()).into(),
-        decision.map(|decision| decision.at).into(),
-        deciders_of(gate).into(),
-        decider.map(|decider| decider.r#type.to_string()).into(),
-        gate.work_at().into(),
-        gate.once_key.as_deref().filter(|_| holds_its_key).into(),
-        gate.standing_input().into(),
-        stood_at.into(),
-        gate.undo.as_ref().and_then(|undo| undo.live_key()).into(),
-        gate.owed_undo().map(|undo| undo.state().to_string()).into(),
-        gate.expires_at.into(),
-        decision.filter(|_| gate.is_queued()).map(|decision| decision.at).into(),
-        cohort.as_deref().into(),
-        cohort.is_some().then(|| gate.deadline()).into(),
-        document::FORMAT.into(),
-        recent.encode(gate)?.into(),
-    ])
-}
-
-/// Each id and name on a line of its own, so that a filter can look for a whole one.
-pub(super) fn deciders_of(gate: &Gate) -> Option<String> {
-    Some(gate.state.decision()?.by.iter().map(|actor| format!("\n{}\n{}\n", actor.id, actor.name)).collect())
 }
 
 async fn write_messages(transaction: &mut Transaction, update: &Update) -> Result<()> {
@@ -261,7 +213,8 @@ async fn write_consequences(transaction: &mut Transaction, update: &Update) -> R
 /// Those under which the `audience` table may not list the gate yet.
 fn new_scopes(Change { before, gate, events, .. }: &Change) -> Vec<Scope> {
     use EventType::{ApproversChanged, Edited, Escalated, GlassBroken, Opened};
-    let widens = |event: &Event| matches!(event.r#type, Opened | GlassBroken | Escalated | Edited | ApproversChanged);
+    let widens =
+        |event: &Event| matches!(event.r#type, Opened | GlassBroken | Escalated | Edited | ApproversChanged);
     let (mut scopes, earlier) = (Scope::deciding(gate), Scope::deciding(before));
     scopes.retain(|scope| !earlier.contains(scope));
     if events.iter().any(widens) {

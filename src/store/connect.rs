@@ -16,8 +16,8 @@ use tokio::sync::Semaphore;
 use super::pool::Pool;
 use super::readers::Readers;
 use super::relay::Announcer;
-use super::transaction::Shared;
 use super::sql::sql;
+use super::transaction::Shared;
 use super::writer::Writer;
 use super::{Backend, Clock, Error, Result, Signals, Store, listing};
 
@@ -66,7 +66,8 @@ impl Store {
     }
 
     async fn connect_and(schema: Schema, database: &str, clock: Clock) -> Result<Self> {
-        let (signals, shared) = (Arc::<Signals>::default(), Shared { notary: Arc::default(), recent: Arc::default() });
+        let (signals, shared) =
+            (Arc::<Signals>::default(), Shared { notary: Arc::default(), recent: Arc::default() });
         let node: Arc<str> = ulid::Ulid::generate().to_string().into();
         let backend = match is_postgres_url(database) {
             true => connect_to_postgres(database, schema, &node).await?,
@@ -111,17 +112,15 @@ impl Store {
                 readers.close().await;
                 writer.close().await;
             }
-            Backend::Postgres { pool, .. } => pool.close().await,
+            Backend::Postgres { pool, announcer } => {
+                announcer.close().await;
+                pool.close().await;
+            }
         }
     }
 }
 
-async fn open_sqlite(
-    path: &str,
-    schema: Schema,
-    signals: &Arc<Signals>,
-    shared: &Shared,
-) -> Result<Backend> {
+async fn open_sqlite(path: &str, schema: Schema, signals: &Arc<Signals>, shared: &Shared) -> Result<Backend> {
     // The file holds private inputs, so it is made for its owner alone. It is never opened here
     // once it exists: closing it again would drop the locks that SQLite holds in this process.
     match File::options().write(true).create_new(true).mode(0o600).open(path) {

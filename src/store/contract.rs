@@ -60,7 +60,7 @@ impl Nodes {
         let request = Request { title, context, ..Request::blank(id, &bot, kind) };
         let gate = gate::draft(request, kind, now).unwrap().complete(gate::Found::default()).unwrap();
         Opening {
-            draft: StoredGate { messages: Messages::new(&gate, kind, None, true), gate },
+            draft: StoredGate { messages: Messages::new(&gate, kind, None, true), gate: gate.into() },
             ruling: Ruling::default(),
             attachments: Vec::new(),
             idempotency: None,

@@ -78,7 +78,11 @@ impl Store {
         Some(delete)
     }
 
-    async fn lease(&self, transaction: &mut Transaction, Room { jobs, with_slack }: Room) -> Result<Vec<Row>> {
+    async fn lease(
+        &self,
+        transaction: &mut Transaction,
+        Room { jobs, with_slack }: Room,
+    ) -> Result<Vec<Row>> {
         let now = self.now_on(transaction.into()).await?;
         let update = concat!(
             "UPDATE jobs SET held_by = $2, ready_at = $5, doubted_at = coalesce(tried_at, doubted_at), tried_at = $1

@@ -132,7 +132,8 @@ impl Listing<'_> {
     /// The scope's index is the quick way for a subject or a decider that many recent gates have, and the
     /// filter's own index for any other.
     pub(super) async fn find(self, limit: usize, recent: usize) -> Result<Vec<Found>> {
-        let (usual, decided) = (Lead::Scope(self.scope), self.filter.decided_by.clone().map(Scope::DecidedBy));
+        let (usual, decided) =
+            (Lead::Scope(self.scope), self.filter.decided_by.clone().map(Scope::DecidedBy));
         let subjects = self.filter.subject_prefix.as_deref().map(Lead::Subjects);
         let Some(own) = subjects.or(decided.as_ref().map(Lead::Scope)) else {
             return self.page(usual, None, limit).await;
@@ -165,7 +166,9 @@ impl Listing<'_> {
         let mut count = sql!("SELECT count(*) FROM (SELECT 1 FROM ");
         match lead {
             Lead::Scope(scope) => drop(count.push("audience WHERE name = ").bind(scope.name())),
-            Lead::Subjects(prefix) => push_prefix(count.push("gates WHERE subject IS NOT NULL"), "subject", prefix),
+            Lead::Subjects(prefix) => {
+                push_prefix(count.push("gates WHERE subject IS NOT NULL"), "subject", prefix)
+            }
         }
         count.push(" LIMIT ").bind(MOST_COUNTED).push(") AS counted");
         count.one(self.store).await?.count(0)
@@ -183,7 +186,9 @@ impl Listing<'_> {
         // `id` is what gives the order: the audience's own copy where that table leads.
         let id = if name.is_some() { "gate_id" } else { "id" };
         match &name {
-            Some(name) => select.push(" FROM audience CROSS JOIN gates WHERE id = gate_id AND name = ").bind(name),
+            Some(name) => {
+                select.push(" FROM audience CROSS JOIN gates WHERE id = gate_id AND name = ").bind(name)
+            }
             None if self.store.is_postgres() => select.push(" FROM gates WHERE TRUE"),
             None => select.push(" FROM gates").push(index).push(" WHERE TRUE"),
         };

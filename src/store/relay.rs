@@ -8,6 +8,7 @@ use sqlx::postgres::{PgListener, PgPoolOptions};
 use sqlx::{Executor, PgPool};
 use tokio::sync::mpsc;
 use tokio::time::timeout;
+use tokio_util::sync::CancellationToken;
 
 use super::pool::Pool;
 use super::signals::Signal;
@@ -26,26 +27,56 @@ const MOST_AT_ONCE: usize = 1000;
 /// It announces after the commit. A transaction with a `NOTIFY` holds one lock for the whole server until it is on
 /// disk, so no two such could share an `fsync`.
 #[derive(Clone)]
-pub struct Announcer(mpsc::UnboundedSender<Signal>);
+pub struct Announcer {
+    queue: mpsc::UnboundedSender<Signal>,
+    closing: CancellationToken,
+    closed: CancellationToken,
+}
 
 impl Announcer {
     pub fn start(pool: Arc<Pool>, node: Arc<str>) -> Self {
-        let (announcer, mut queue) = mpsc::unbounded_channel();
+        let (queue, waiting) = mpsc::unbounded_channel();
+        let announcer = Self { queue, closing: CancellationToken::new(), closed: CancellationToken::new() };
+        let (closing, closed) = (announcer.closing.clone(), announcer.closed.clone().drop_guard());
         tokio::spawn(async move {
-            let mut signals = Vec::new();
-            while queue.recv_many(&mut signals, MOST_AT_ONCE).await > 0 {
-                if let Err(error) = announce(&pool, &node, signals.drain(..).collect()).await {
-                    tracing::debug!(%error, "other nodes will learn of a change by polling");
-                }
-                tokio::time::sleep(GATHER_FOR).await;
-            }
+            announce_until(closing, waiting, &pool, &node).await;
+            drop(closed);
         });
-        Self(announcer)
+        announcer
     }
 
     pub fn pass_on(&self, signals: &[Signal]) {
-        // This fails only once the runtime is ending.
-        let _ = signals.iter().try_for_each(|signal| self.0.send(signal.clone()));
+        // This fails only once the store is closed.
+        let _ = signals.iter().try_for_each(|signal| self.queue.send(signal.clone()));
+    }
+
+    /// Announces what is still waiting.
+    pub async fn close(&self) {
+        self.closing.cancel();
+        let _ = timeout(QUIET, self.closed.cancelled()).await;
+    }
+}
+
+async fn announce_until(
+    closing: CancellationToken,
+    mut waiting: mpsc::UnboundedReceiver<Signal>,
+    pool: &Pool,
+    node: &str,
+) {
+    loop {
+        let mut signals = Vec::new();
+        tokio::select! {
+            biased;
+            _ = waiting.recv_many(&mut signals, MOST_AT_ONCE) => {}
+            () = closing.cancelled() => {}
+        }
+        if signals.is_empty() {
+            return;
+        }
+        if let Err(error) = announce(pool, node, signals.into_iter().collect()).await {
+            tracing::warn!(%error, "cannot tell other nodes of a change; they will find it by polling");
+        }
+        closing.run_until_cancelled(tokio::time::sleep(GATHER_FOR)).await;
     }
 }
 

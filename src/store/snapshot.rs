@@ -1,6 +1,6 @@
 //! The whole database as it is at one moment, for checking while servers go on writing. It changes nothing.
 
-use super::commit::deciders_of;
+use super::columns::deciders_of;
 use super::sql::sql;
 use super::transaction::{Connection, Transaction};
 use super::{Backend, Found, Log, Result, Store, fitting, gates};
@@ -58,7 +58,8 @@ impl Snapshot {
 
     /// The next batch, in the order of their ids.
     pub async fn gates_after(&mut self, after: &str) -> Result<Vec<Audited>> {
-        let select = "SELECT id, CAST(octet_length(document) AS BIGINT) FROM gates WHERE id > $1 ORDER BY id LIMIT $2";
+        let select =
+            "SELECT id, CAST(octet_length(document) AS BIGINT) FROM gates WHERE id > $1 ORDER BY id LIMIT $2";
         let rows = sql!(select, after, PAGE).all(&mut self.0).await?;
         let found = rows.iter().map(Found::of).collect::<Result<Vec<_>>>()?;
         let Some(last) = fitting(&found).last() else { return Ok(Vec::new()) };

@@ -37,7 +37,10 @@ pub enum Target<'a> {
     Sqlite(&'a mut Sqlite),
     PostgresPool(&'a Pool),
     /// `held` are writes that must go first.
-    Postgres { borrowed: &'a mut Borrowed, held: &'a mut Vec<(&'static str, Sql)> },
+    Postgres {
+        borrowed: &'a mut Borrowed,
+        held: &'a mut Vec<(&'static str, Sql)>,
+    },
     PostgresSession(&'a mut PgConnection),
 }
 

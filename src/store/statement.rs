@@ -15,10 +15,19 @@ pub struct Sql {
     pub(super) values: Vec<Value>,
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug)]
 pub enum Value {
     Integer(Option<i64>),
     Text(Option<String>),
+}
+
+impl Value {
+    pub fn is_in(&self, row: &Row, column: usize) -> bool {
+        match self {
+            Self::Integer(integer) => row.get::<Option<i64>>(column).is_ok_and(|stored| stored == *integer),
+            Self::Text(text) => row.get::<Option<&str>>(column).is_ok_and(|stored| stored == text.as_deref()),
+        }
+    }
 }
 
 #[derive(Default)]
@@ -62,7 +71,8 @@ impl Sql {
     pub(super) fn along_with(self, writes: impl Iterator<Item = Self>) -> Self {
         let mut whole = Self::new("", Vec::new());
         for (index, write) in writes.enumerate() {
-            let _ = write!(whole.text.to_mut(), "{} write_{index} AS (", if index == 0 { "WITH" } else { "," });
+            let _ =
+                write!(whole.text.to_mut(), "{} write_{index} AS (", if index == 0 { "WITH" } else { "," });
             whole.append(write).push(") ");
         }
         whole.append(self);

@@ -66,8 +66,11 @@ mod tests {
     #[test]
     fn a_reading_is_counted_on_only_while_it_is_young_by_both_clocks() {
         let (instant, wall, ms) = (Instant::now(), SystemTime::now(), Duration::from_millis);
-        let reading = Reading { time: Timestamp::UNIX_EPOCH, asked: (instant, wall), answered: instant + ms(30) };
-        let after = |by_instant, wall| reading.counted_on((instant + ms(by_instant), wall)).map(Timestamp::as_millisecond);
+        let reading =
+            Reading { time: Timestamp::UNIX_EPOCH, asked: (instant, wall), answered: instant + ms(30) };
+        let after = |by_instant, wall| {
+            reading.counted_on((instant + ms(by_instant), wall)).map(Timestamp::as_millisecond)
+        };
 
         assert_eq!(after(99, wall + ms(99)), Some(69));
         assert_eq!(after(100, wall + ms(99)), None);

@@ -103,7 +103,12 @@ impl Store {
 
     pub async fn token_with_hash(&self, hash: &str, purpose: Purpose) -> Result<Option<Token>> {
         let select = select_where!("hash = $1 AND purpose = $2");
-        sql!(select, hash, purpose.to_string()).first(self.at_a_glance()).await?.as_ref().map(read).transpose()
+        sql!(select, hash, purpose.to_string())
+            .first(self.at_a_glance())
+            .await?
+            .as_ref()
+            .map(read)
+            .transpose()
     }
 
     pub async fn token(&self, id: &str) -> Result<Option<Token>> {

@@ -119,8 +119,12 @@ impl Transaction {
 
     pub fn event_row(&self, gate: Option<&Gate>, event: &Event, binding: Binding) -> Result<EventRow> {
         let veil = gate.and_then(|gate| Entry::veil_for(event, gate));
-        let Entry { gate, document, binding, veil, mac } =
-            self.shared.notary.vouch_for(gate.map(|gate| gate.id.clone()), document::encode(event)?, binding, veil);
+        let Entry { gate, document, binding, veil, mac } = self.shared.notary.vouch_for(
+            gate.map(|gate| gate.id.clone()),
+            document::encode(event)?,
+            binding,
+            veil,
+        );
         let (gate, r#type) = (gate.map(|id| id.0), event.r#type.to_string());
         Ok([
             gate.into(),

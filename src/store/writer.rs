@@ -56,7 +56,8 @@ impl Writer {
         let (orders, queue) = mpsc::channel();
         let writer = Self { orders, standing: Arc::default() };
         let transaction = Transaction::on(Connection::Sqlite(Sqlite::open(path, SETUP)?), shared);
-        let desk = Desk { transaction, standing: writer.standing.clone(), callers: Vec::new(), closing: None };
+        let desk =
+            Desk { transaction, standing: writer.standing.clone(), callers: Vec::new(), closing: None };
         // Work is written as a future for PostgreSQL's sake. Here it never has to wait.
         let serve = seam::thread(move || futures_executor::block_on(desk.serve(queue, signals)));
         std::thread::Builder::new().name("sqlite-writer".into()).spawn(serve).map_err(sqlx::Error::Io)?;

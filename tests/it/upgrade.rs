@@ -62,6 +62,20 @@ async fn so_is_one_that_this_version_records() {
     assert_taken_over(recording).await;
 }
 
+#[tokio::test]
+async fn a_gate_whose_id_is_later_than_its_opening_is_marked_as_the_database_is_migrated() {
+    let read = |name| std::fs::read_to_string(recordings().join("schema_8").join(name)).unwrap();
+    let told: Told = serde_json::from_str(&read("told.json")).unwrap();
+    let id = told.gates[0]["id"].as_str().unwrap();
+    let set_back = format!("UPDATE gates SET opened_at = opened_at - 1 WHERE id = '{id}';");
+    let world = stopped_on(restore(8, read("rows.sql") + &set_back).await, &told.now);
+
+    world.start_server().await;
+
+    let marked = "SELECT count(*) FROM gates WHERE has_late_id = 1";
+    assert_eq!(world.installation().database.number(marked).await, 1);
+}
+
 async fn assert_taken_over(Recording { rows, told }: Recording) {
     let world = stopped_on(restore(told.schema, rows).await, &told.now);
     // Any other failure would go on the gates' timelines.
@@ -79,6 +93,15 @@ async fn assert_taken_over(Recording { rows, told }: Recording) {
     }
     assert_eq!(world.gates().await.len(), told.gates.len());
     assert_eq!(world.person("ana").lists("words=keyed").await[0].id(), titled("Keyed").id());
+    for name in ["ana", "tiny"] {
+        let is_theirs = |gate: &&Value| gate["decision"]["by"][0]["name"] == name;
+        let listed = world.person("dee").lists(&format!("decided_by={name}")).await;
+        assert_eq!(listed.len(), told.gates.iter().filter(is_theirs).count());
+    }
+    // So few gates are listed without it.
+    let indexed = "SELECT count(DISTINCT gate_id) FROM audience WHERE name IN ('decider:U0ANA', 'decider:tiny')";
+    let decided = told.gates.iter().filter(|gate| gate["decision"].is_object()).count();
+    assert_eq!(world.installation().database.number(indexed).await, decided as i64);
     world.slack.recover();
 
     // Credentials, keys, claims, votes and limits all still count.

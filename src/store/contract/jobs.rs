@@ -85,7 +85,14 @@ async fn each_job_goes_to_one_of_the_nodes_that_ask_at_once() {
 
     let mut leases = Vec::new();
     for _ in 0..8 {
-        leases.extend(nodes.race(6, async |store, _| store.exchange(&[], Room { jobs: 5, with_slack: true }).await.unwrap().leases).await.concat());
+        leases.extend(
+            nodes
+                .race(6, async |store, _| {
+                    store.exchange(&[], Room { jobs: 5, with_slack: true }).await.unwrap().leases
+                })
+                .await
+                .concat(),
+        );
     }
 
     assert_eq!((leases.len(), gates(&leases).into_iter().collect::<HashSet<_>>().len()), (40, 40));
@@ -179,7 +186,10 @@ async fn new_cards_go_before_edits_and_nothing_goes_to_a_node_without_slack() {
     let newer = nodes.open("deploy").await;
 
     assert!(nodes.a.exchange(&[], Room { jobs: 10, with_slack: false }).await.unwrap().leases.is_empty());
-    assert_eq!(gates(&nodes.a.exchange(&[], Room { jobs: 1, with_slack: true }).await.unwrap().leases), [&newer.id]);
+    assert_eq!(
+        gates(&nodes.a.exchange(&[], Room { jobs: 1, with_slack: true }).await.unwrap().leases),
+        [&newer.id]
+    );
     assert!(matches!(lease_one(&nodes.a).await.task, Task::Slack(Job::Refresh { .. })));
 }
 
@@ -264,4 +274,47 @@ async fn a_card_that_is_posted_during_a_click_costs_it_no_swap_and_is_brought_up
     assert_eq!(nodes.commit(approval).await.messages.cards.len(), 1);
 
     assert!(matches!(lease_one(&nodes.a).await.task, Task::Slack(Job::Refresh { .. })));
+}
+
+#[tokio::test]
+async fn an_exchange_ends_the_jobs_that_are_done_but_not_one_that_was_queued_again() {
+    let nodes = Nodes::start().await;
+    let (plain, touched) = (nodes.posted(1).await, nodes.posted(1).await);
+    nodes.commit(nodes.touch(&plain)).await;
+    let touched = nodes.commit(nodes.touch(&touched)).await;
+    let done = lease(&nodes.a).await;
+    nodes.commit(nodes.touch(&touched)).await;
+    let room = Room { jobs: 10, with_slack: true };
+
+    assert_eq!(nodes.b.exchange(&done, room).await.unwrap().unended.len(), 2, "only its holder ends a job");
+    let Exchange { leases, unended } = nodes.a.exchange(&done, room).await.unwrap();
+
+    assert_eq!((gates(&leases), gates(&unended)), (vec![], vec![&touched.id]));
+    nodes.a.complete(&unended[0]).await.unwrap();
+    assert_eq!(lease_one(&nodes.b).await.gate, touched.id);
+}
+
+#[tokio::test]
+async fn an_offer_leases_what_it_has_room_for_in_the_commit_that_queues_it() {
+    let nodes = Nodes::start().await;
+    let gate = nodes.posted(3).await;
+    let offer = nodes.a.offer(Room { jobs: 2, with_slack: true });
+
+    nodes.commit(nodes.touch(&gate)).await;
+
+    let (offered, left) = (offer.close().await.unwrap().len(), lease(&nodes.b).await.len());
+    assert_eq!((offered, left), if nodes.a.is_postgres() { (0, 3) } else { (2, 1) });
+}
+
+#[tokio::test]
+async fn an_offer_that_was_closed_or_dropped_leases_nothing() {
+    let nodes = Nodes::start().await;
+    let offer = || nodes.a.offer(Room { jobs: 10, with_slack: true });
+
+    assert!(offer().close().await.unwrap().is_empty());
+    nodes.open("deploy").await;
+    drop(offer());
+    nodes.open("deploy").await;
+
+    assert_eq!(lease(&nodes.b).await.len(), 2);
 }

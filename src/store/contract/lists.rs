@@ -1,7 +1,8 @@
 //! Every scope, stage and filter of a list.
 
 use super::*;
-use crate::gate::Status;
+use crate::gate::{GateId, Status};
+use crate::store::listing::Listing;
 
 /// Four gates that differ in all that a list can ask about. Each is known by its index.
 async fn four_gates() -> (Nodes, [StoredGate; 4]) {
@@ -82,4 +83,56 @@ async fn a_limit_keeps_the_newest() {
     let page = nodes.b.candidates(&Scope::All, Stage::Any, &Filter::default(), 2).await.unwrap().gates;
 
     assert_eq!(page, [fourth, third]);
+}
+
+#[tokio::test]
+async fn a_subject_or_a_decider_is_found_whichever_index_is_read() {
+    let nodes = Nodes::start().await;
+    let mut gates = Vec::new();
+    for (index, name) in ["ana", "ben", "ana", "cam", "ben", "ben", "ben", "ben"].into_iter().enumerate() {
+        let vary = |gate: &mut StoredGate| {
+            gate.gate.subject = Some(format!("{name}:{}", index % 3));
+            gate.gate.barred = Vec::from_iter((index % 4 < 3).then(|| person("dee")));
+        };
+        let gate = nodes.open_with(["refund", "deploy"][index % 2], vary).await;
+        gates.push((nodes.commit(nodes.rejection(&gate, name)).await, name, index));
+    }
+    let scopes: [(Scope, fn(usize) -> bool); 3] = [
+        (Scope::All, |_| true),
+        (Scope::Kind("deploy".into()), |index| index % 2 == 1),
+        (Scope::Naming(person("dee")), |index| index % 4 < 3),
+    ];
+
+    for ((scope, is_in_scope), name) in
+        scopes.iter().flat_map(|scope| ["ana", "ben", "cam", "eve"].map(|name| (scope, name)))
+    {
+        let theirs = gates.iter().rev().filter(|(_, by, index)| *by == name && is_in_scope(*index));
+        let expected: Vec<_> = theirs.map(|(gate, ..)| &gate.id).take(3).collect();
+        let by_subject = Filter { subject_prefix: Some(format!("{name}:")), ..Filter::default() };
+        let by_decider = Filter { decided_by: Some(name.into()), ..Filter::default() };
+        for (filter, recent) in
+            (0..=gates.len()).flat_map(|recent| [(&by_subject, recent), (&by_decider, recent)])
+        {
+            let listing = Listing { store: &nodes.b, scope, stage: Stage::Any, filter };
+            let found = listing.find(3, recent).await.unwrap();
+            assert_eq!(
+                found.iter().map(|one| &one.id).collect::<Vec<_>>(),
+                expected,
+                "{scope:?} {filter:?} {recent}"
+            );
+        }
+    }
+}
+
+#[tokio::test]
+async fn until_finds_a_gate_that_was_opened_after_the_clock_was_set_back() {
+    let nodes = Nodes::start().await;
+    let early = nodes.open("deploy").await;
+    let tomorrow = GateId::first_at(nodes.clock.now() + 86_400 * SECOND);
+    let late = nodes.open_with("deploy", |gate| gate.gate.id = tomorrow).await;
+    let until = Some(nodes.open("deploy").await.opened_at);
+
+    let found = nodes.b.candidates(&Scope::All, Stage::Any, &Filter { until, ..Filter::default() }, 10).await;
+
+    assert_eq!(found.unwrap().gates, [late, early]);
 }

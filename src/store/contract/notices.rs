@@ -101,7 +101,10 @@ async fn no_webhook_overtakes_an_earlier_one_whatever_holds_that_up() {
     }
 
     nodes.a.complete(&lease_one(&nodes.a).await).await.unwrap();
-    assert_eq!(number(&nodes.b.exchange(&[], Room { jobs: 0, with_slack: false }).await.unwrap().leases[0]), 2);
+    assert_eq!(
+        number(&nodes.b.exchange(&[], Room { jobs: 0, with_slack: false }).await.unwrap().leases[0]),
+        2
+    );
 }
 
 #[tokio::test]
