@@ -34,7 +34,7 @@ fn each_command_does_in_each_state_what_the_table_says() {
         for (command, expected) in commands.iter().zip(&row).skip(1) {
             let result = match apply(&gate, command) {
                 Ok(change) if change.gate.status() == gate.status() => "=".to_owned(),
-                Ok(change) => reached.push_mut(change.gate).status().to_string(),
+                Ok(change) => reached.push_mut(*change.gate).status().to_string(),
                 Err(refusal) => format!("!{}", refusal.code()),
             };
             assert_eq!(result, *expected, "{command} when {}", row[0]);
@@ -92,7 +92,7 @@ fn opened() -> Gate {
     let request = Request { title: "v2".into(), ..Request::blank("gate_1".into(), caller, &DEPLOY[0]) };
     let open = Command::Open { caller, ruling: &Ruling::default(), census: &Census::default() };
     let gate = draft(request, &DEPLOY[0], now).unwrap().complete(Found::default()).unwrap();
-    step(&gate, open, &*DEPLOY, now).unwrap().gate
+    *step(&gate, open, &*DEPLOY, now).unwrap().gate
 }
 
 fn apply(gate: &Gate, command: &str) -> Result<Change, Refusal> {

@@ -103,7 +103,7 @@ async fn any_text_and_any_number_read_back_as_they_were_written() {
     let input = serde_json::from_str(input).unwrap();
     let gate = nodes.open_with("deploy", |gate| gate.gate.revision.input = input).await;
 
-    let written = |gate: &StoredGate| document::encode(&gate.gate).unwrap();
+    let written = |gate: &StoredGate| document::encode(&*gate.gate).unwrap();
     assert_eq!(written(&nodes.stored(&gate).await), written(&gate));
     assert_eq!(nodes.b.gate(&"gate_\0".into()).await.unwrap(), None);
 }
