@@ -5,6 +5,8 @@
 //! holds a secret.
 
 mod facts;
+#[cfg(any(test, feature = "fuzzing"))]
+pub mod fuzz;
 mod read_back;
 mod rosters;
 

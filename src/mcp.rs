@@ -10,6 +10,8 @@ mod arguments;
 mod bulk;
 mod calls;
 mod cancellations;
+#[cfg(any(test, feature = "fuzzing"))]
+pub mod fuzz;
 mod http;
 mod message;
 mod proxy;

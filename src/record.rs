@@ -6,6 +6,8 @@
 mod checkpoint;
 mod entry;
 mod export;
+#[cfg(any(test, feature = "fuzzing"))]
+pub mod fuzz;
 mod key;
 #[cfg(test)]
 mod tests;

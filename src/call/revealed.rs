@@ -25,6 +25,11 @@ const SHORTEST_TRACE: usize = 6;
 pub struct Revealed(IndexMap<String, SecretString>);
 
 impl Revealed {
+    #[cfg(any(test, feature = "fuzzing"))]
+    pub fn only(name: &str, value: &str) -> Self {
+        Self([(name.to_owned(), value.into())].into())
+    }
+
     /// Reads each secret once, so a short-lived token is the same wherever the action uses it.
     pub async fn read(names: Vec<&str>, secrets: &Secrets, deadline: Instant) -> Result<Self, Failure> {
         let mut values = IndexMap::new();

@@ -2,8 +2,8 @@
 
 use futures_util::future::join_all;
 
-use super::{Looker, Patience, Trouble};
-use crate::config::Config;
+use super::{Answered, Looker, Patience, Trouble};
+use crate::config::{Config, Formulas};
 use crate::gate::{Fact, FactSpec, Found, Gate, Kind, Lookup, LookupError};
 
 impl Looker {
@@ -50,15 +50,21 @@ impl Looker {
         let call = lookup.call.build(&gate.values(kind, None));
         let call = call.map_err(|why| Trouble::lasting(format!("cannot be made: {why}.")))?;
         let answered = self.ask(&kind.name, &lookup.call, &call, &config.secrets, Patience::Timed).await?;
-
         // A configuration has formulas for each of its kinds and facts.
-        let formulas = &config.formulas[&kind.name];
-        let answer = answered.successful(formulas.lookups.get(&lookup.name))?;
-        let fact = |spec: &&FactSpec| match answered.secrets.value(&formulas.facts[&spec.name], &answer, None)
-        {
-            Ok(value) => Ok(spec.found(value)),
-            Err(why) => Err(answered.but(&format!("fact.{} {why}", spec.name))),
-        };
-        specs.iter().map(fact).collect()
+        facts_in(&answered, lookup, specs, &config.formulas[&kind.name])
     }
+}
+
+pub(super) fn facts_in(
+    answered: &Answered,
+    lookup: &Lookup,
+    specs: &[&FactSpec],
+    formulas: &Formulas,
+) -> Result<Vec<Fact>, Trouble> {
+    let answer = answered.successful(formulas.lookups.get(&lookup.name))?;
+    let fact = |spec: &&FactSpec| match answered.secrets.value(&formulas.facts[&spec.name], &answer, None) {
+        Ok(value) => Ok(spec.found(value)),
+        Err(why) => Err(answered.but(&format!("fact.{} {why}", spec.name))),
+    };
+    specs.iter().map(fact).collect()
 }

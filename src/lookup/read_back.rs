@@ -29,7 +29,7 @@ impl Looker {
     }
 }
 
-fn judge(answered: &Answered, conditions: &Conditions, sought: Sought) -> Result<Seen, Trouble> {
+pub(super) fn judge(answered: &Answered, conditions: &Conditions, sought: Sought) -> Result<Seen, Trouble> {
     let (answer, is_success) = (answered.whole()?, answered.response.is_success());
     // An error's body is no record of the action, so only a condition that reads the status is asked about one.
     let holds = |name: &str, condition: Option<&Formula>, sought| {
