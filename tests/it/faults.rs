@@ -12,4 +12,5 @@ mod ledger;
 mod load;
 mod pages;
 mod postgres;
+mod safeguards;
 mod slack;

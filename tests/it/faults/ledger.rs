@@ -108,6 +108,8 @@ impl Ledger {
             tally.read_back += usize::from(gate["outcome"]["read_back"] == true);
             *tally.states.entry(gate.state().to_owned()).or_default() += 1;
             states.insert(order, gate.state().to_owned());
+            let found = auditor.lists(&format!("words={order}")).await;
+            assert_eq!(Vec::from_iter(found.iter().map(Gate::id)), [gate.id()], "a search for {order}");
         }
         // A reply that is in doubt may yet be posted again.
         outbox_empties(auditor).await;

@@ -29,6 +29,23 @@ async fn repeats_join_one_gate_across_a_restart_and_the_call_after_the_result_is
 }
 
 #[tokio::test]
+async fn a_call_and_its_uncollected_result_survive_a_kill() {
+    let notes = Notes::start();
+    let world = World::setup().with(&notes.configuration("")).real_binary().start().await;
+    let gate = asks(&world, "write", &note("x")).await;
+    world.kill_server().await;
+    world.start_server().await;
+    assert_eq!(asks(&world, "write", &note("x")).await.id(), gate.id());
+    succeeds(&world, &gate).await;
+
+    world.kill_server().await;
+    world.start_server().await;
+
+    assert_eq!(text_of(&uses(&world.agent("support-bot"), "write", &note("x")).await), "Done");
+    assert_eq!((world.gates().await.len(), notes.called().len()), (1, 1));
+}
+
+#[tokio::test]
 async fn calls_that_come_together_share_a_gate_unless_the_agent_or_the_arguments_differ() {
     let notes = Notes::start();
     let world = World::with(&format!("[agents.other]\n{}", notes.configuration(""))).await;
