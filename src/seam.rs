@@ -52,6 +52,18 @@ mod simulated {
         GrantDuringUndo,
         /// An undo is sent although a later gate has extended the grant.
         UndoIgnoresKin,
+        ChangedFactIgnored,
+        /// A gate whose action may have happened no longer holds its `once` key.
+        DoubtFreesItsKey,
+        /// An `unknown` outcome does not count against a `concurrency`.
+        UnknownFreesItsPlace,
+        /// Someone who is barred from a gate can break its glass.
+        GlassIgnoresBar,
+        /// A page is resolved while its trigger may still be on its way.
+        EarlyResolve,
+        /// The sealer takes an event that was written before the last seal for a fork.
+        OlderRootsForgotten,
+        RestoreKeepsApprovals,
     }
 
     /// A task that goes no further until the simulation lets it.

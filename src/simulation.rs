@@ -1,12 +1,17 @@
-//! A seeded simulation of three nodes on one database, with Slack, a target and some people.
+//! A seeded simulation of three nodes on one database, with Slack, a target, a pager and some people.
 //!
 //! The nodes are the real store, service and workers ([`node`]). Only the clock, the network ([`network`]) and
 //! the crashes are simulated. Each write and each request waits at a [seam](crate::seam) until the seed lets it
 //! go on ([`moves`]), so any interleaving can come up, and comes up again. [`promises`] judges each commit and
 //! effect, and at the end, once faults have stopped, the whole record.
 //!
+//! So that gates of one kind meet often, even seeds open some kinds and odd seeds the others ([`guarded`]). Every
+//! second odd seed also restores a [`backup`].
+//!
 //! `SIGNOFF_TEST_SEEDS=7` replays one seed, and `SIGNOFF_TEST_SEEDS=0..1000` runs many.
 
+mod backup;
+mod guarded;
 mod moves;
 mod network;
 mod node;
@@ -18,6 +23,7 @@ use std::path::Path;
 use std::sync::LazyLock;
 use std::time::Duration;
 
+use self::backup::Plan;
 use self::network::Slack;
 use self::node::{Node, Site};
 use self::promises::{Broken, Judge, Promise};
@@ -28,7 +34,7 @@ use crate::seam::Bug;
 /// The quick run goes on past these until it has reached every settled state, and each of these events.
 const LEAST_SEEDS: u64 = 8;
 const MOST_SEEDS: u64 = 60;
-const EVENTS_TO_REACH: [EventType; 11] = {
+const EVENTS_TO_REACH: [EventType; 17] = {
     use EventType::*;
     [
         Edited,
@@ -42,9 +48,15 @@ const EVENTS_TO_REACH: [EventType; 11] = {
         UndoCovered,
         UndoFailed,
         Undone,
+        GlassBroken,
+        Reviewed,
+        Notified,
+        Queued,
+        TurnCame,
+        Restored,
     ]
 };
-const SEEDS_TO_FIND_A_BUG: u64 = 200;
+const SEEDS_TO_FIND_A_BUG: usize = 200;
 const MOVES: usize = 500;
 
 /// The configuration, and the same after an admin has moved the target and made a mistake in its `confirm`.
@@ -61,6 +73,10 @@ struct Simulation {
     slack: Slack,
     judge: Judge,
     has_faults: bool,
+    opens_guarded_kinds: bool,
+    /// What the lookups are told. It only goes up.
+    balance: u64,
+    backup: Plan,
     site: Site,
 }
 
@@ -89,20 +105,33 @@ impl Simulation {
         let (site, config) = (Site::new(bug), &CONFIGS[usize::from(seed % 3 == 2)]);
         let nodes = [(); 3].map(|()| site.start_node(config));
         let judge = Judge::of(&site);
-        Self { dice: Dice(seed), config, nodes, slack: Slack::default(), judge, has_faults: true, site }
+        Self {
+            dice: Dice(seed),
+            config,
+            nodes,
+            slack: Slack::default(),
+            judge,
+            has_faults: true,
+            opens_guarded_kinds: seed % 2 == 1,
+            balance: 0,
+            backup: if seed % 4 == 3 { Plan::Take } else { Plan::Nothing },
+            site,
+        }
     }
 
     fn run(&mut self) -> Result<(), Broken> {
-        (0..MOVES).try_for_each(|_| self.make_a_move())?;
+        for number in 0..MOVES {
+            self.make_a_move()?;
+            self.follow_backup_plan(number)?;
+        }
         self.judge.tell("faults stop");
         (self.has_faults, self.slack.is_down) = (false, false);
         self.nodes.iter_mut().for_each(|node| node.is_frozen = false);
         // Longer than any gate's life.
         for _ in 0..20 {
             for node in 0..self.nodes.len() {
-                // Or the time that has passed would count against what the sweep begins, as a stall does.
-                self.run_node(node)?;
                 self.sweep(node)?;
+                self.watch(node)?;
                 while self.go_on(node)? {}
             }
             if self.judge.is_all_over() {
@@ -110,7 +139,8 @@ impl Simulation {
             }
             self.pass(Duration::from_secs(80));
         }
-        self.judge.the_end(&self.slack)
+        self.judge.the_end(&self.slack)?;
+        self.judge.verify_the_record(&self.site)
     }
 }
 
@@ -163,12 +193,14 @@ fn a_seed_tells_the_same_story_every_time() {
         simulation.run().unwrap();
         simulation.judge.story
     };
-    let first = story(1);
-    assert_eq!(first, story(1));
-    assert_ne!(first, story(2));
+    let (plain, restored) = (story(2), story(3));
+    assert_eq!(plain, story(2));
+    assert_eq!(restored, story(3));
+    assert_ne!(plain, restored);
 }
 
-/// A test for each, with the seed that last found it. A change to the product moves that, so the others are tried next.
+/// A test for each, with the seed that last found it. A change to the product moves that, so the others that open
+/// the same kinds are tried next.
 macro_rules! it_finds {
     ($($name:ident: $bug:ident breaks $promise:ident at $seed:literal,)*) => {$(
         #[test]
@@ -177,7 +209,9 @@ macro_rules! it_finds {
                 let ran = Simulation::new(*seed, Some(Bug::$bug)).run();
                 ran.is_err_and(|broken| broken.0 == Promise::$promise)
             };
-            let seed = [$seed].into_iter().chain(0..SEEDS_TO_FIND_A_BUG).find(breaks);
+            let last: u64 = $seed;
+            let others = (last % 2..).step_by(2).take(SEEDS_TO_FIND_A_BUG);
+            let seed = [last].into_iter().chain(others).find(breaks);
             println!("{:?} is found at {}", Bug::$bug, seed.expect("a seed should find the bug"));
         }
     )*};
@@ -185,13 +219,20 @@ macro_rules! it_finds {
 
 it_finds! {
     it_finds_a_missing_version_check: NoVersionCheck breaks OneDecision at 2,
-    it_finds_a_permit_for_the_loser: PermitForTheLoser breaks AtMostOnce at 0,
+    it_finds_a_permit_for_the_loser: PermitForTheLoser breaks AtMostOnce at 6,
     // The commit refuses to lead a state back, so nothing is sent again and the gate never settles.
     it_finds_a_resend_after_a_crash: ResendAfterCrash breaks FailClosed at 2,
-    it_finds_a_stale_card_that_counts: StaleCardCounts breaks WhatWasShownIsWhatRuns at 6,
+    it_finds_a_stale_card_that_counts: StaleCardCounts breaks WhatWasShownIsWhatRuns at 20,
     it_finds_an_unstored_lapse: UnstoredLapse breaks TooLateIsNo at 36,
     it_finds_a_forgotten_late_edit: ForgottenLateEdit breaks SlackCatchesUp at 0,
-    it_finds_an_unproven_confirm: UnprovenConfirm breaks ATrueRecord at 8,
-    it_finds_a_grant_during_an_undo: GrantDuringUndo breaks TakenBack at 8,
-    it_finds_an_undo_that_ignores_an_extension: UndoIgnoresKin breaks TakenBack at 52,
+    it_finds_an_unproven_confirm: UnprovenConfirm breaks ATrueRecord at 44,
+    it_finds_a_grant_during_an_undo: GrantDuringUndo breaks TakenBack at 64,
+    it_finds_an_undo_that_ignores_an_extension: UndoIgnoresKin breaks TakenBack at 24,
+    it_finds_a_changed_fact_that_is_ignored: ChangedFactIgnored breaks WhatWasShownIsWhatRuns at 1,
+    it_finds_a_key_that_is_freed_in_doubt: DoubtFreesItsKey breaks OnceForEachKey at 49,
+    it_finds_a_place_that_is_freed_in_doubt: UnknownFreesItsPlace breaks WithinConcurrency at 1,
+    it_finds_a_glass_that_ignores_a_bar: GlassIgnoresBar breaks TheCredentialSaysWhoYouAre at 7,
+    it_finds_an_early_resolve: EarlyResolve breaks NoPageLeftOpen at 29,
+    it_finds_a_sealer_that_sees_false_forks: OlderRootsForgotten breaks TheRecordVerifies at 1,
+    it_finds_an_approval_that_survives_a_restore: RestoreKeepsApprovals breaks AtMostOnce at 35,
 }

@@ -6,6 +6,7 @@ use utoipa::ToSchema;
 
 use super::ruling::distinct;
 use super::{Actor, Caller, Gate, Kind, Membership, Performer, Refusal, Rulebook};
+use crate::seam::planted;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct Emergency {
@@ -66,7 +67,7 @@ impl Gate {
         if !membership.may_break_glass {
             return forbidden("You are not among those who may break the glass for this kind.");
         }
-        if self.barred.iter().any(|barred| barred.is(&caller.actor)) {
+        if self.barred.iter().any(|barred| barred.is(&caller.actor)) && !planted!(GlassIgnoresBar) {
             return Err(Refusal::Barred);
         }
         // Or a script that holds a person's token could approve whatever it asked for.

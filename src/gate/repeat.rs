@@ -7,6 +7,7 @@ use serde_json::json;
 
 use super::action::Template;
 use super::{Gate, GateId, Input, Json, Kind, State, Status, duration, sha256_hex};
+use crate::seam::planted;
 
 /// How long a gate that succeeded or was rejected makes its like a repeat.
 pub const MEMORY: Duration = Duration::from_hours(24);
@@ -80,7 +81,9 @@ impl State {
     fn stood_at(&self) -> Option<Timestamp> {
         match self {
             Self::Running { .. } => Some(Timestamp::MAX),
-            Self::Done { outcome, .. } if outcome.is_in_doubt() => Some(Timestamp::MAX),
+            Self::Done { outcome, .. } if outcome.is_in_doubt() && !planted!(DoubtFreesItsKey) => {
+                Some(Timestamp::MAX)
+            }
             Self::Pending(_) | Self::Approved { .. } => Some(duration::before(Timestamp::MAX, MEMORY)),
             Self::Done { outcome, .. } if self.status() == Status::Succeeded => Some(outcome.at),
             Self::Rejected { decision } => Some(decision.at),

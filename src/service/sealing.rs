@@ -8,6 +8,7 @@ use secrecy::SecretString;
 use super::{Error, Result, Sealing, random_bytes};
 use crate::gate::{Alert, Cause, EventType, duration};
 use crate::record::{Checkpoint, Frontier, Key, PublicKey, Source, record_hash};
+use crate::seam::planted;
 use crate::store::{NewLeaf, Recipient, Written};
 
 /// Whether an operator has said that the log is to be taken as it is.
@@ -142,7 +143,8 @@ impl Sealing {
 
         let is_old = |event: &&Written| event.entry.mac.is_none() && previous == Some(Source::Upgrade);
         let old = waiting.iter().take_while(is_old).count();
-        let roots = log.roots_before(&waiting).await?;
+        let mut roots = log.roots_before(&waiting).await?;
+        roots.retain(|after, _| *after == size || !planted!(OlderRootsForgotten));
         let inherited = Box::pin(self.inherit(&mut waiting[..old])).await?;
 
         let mut leaves = Vec::new();

@@ -20,24 +20,30 @@ const AMOUNTS: [u32; 6] = [10, 40, 120, 130, 900, 9000];
 impl Simulation {
     pub fn make_a_move(&mut self) -> Result<(), Broken> {
         let node = self.dice.below(self.nodes.len());
-        match self.dice.below(200) {
+        let roll = self.dice.below(200);
+        match roll {
             0 => self.crash(node),
             1 => self.upset(),
             2..=11 => self.freeze_or_thaw(node),
             12..=23 => self.let_time_pass(node)?,
             _ if self.nodes[node].is_frozen => {}
+            24..=30 | 124..=130 if self.opens_guarded_kinds => self.open_a_guarded_kind(node)?,
             24..=33 => self.open(node)?,
-            34..=95 => self.click(node)?,
+            // Those kinds take more writes to reach their target, so they get more of the moves that end waits.
+            34..=95 if roll < 58 || !self.opens_guarded_kinds => self.click(node)?,
             96..=115 => self.call_the_api(node)?,
             116..=123 => self.sweep(node)?,
             124..=128 => self.ask_for_access(node)?,
+            134..=137 => self.watch(node)?,
+            138..=139 if self.opens_guarded_kinds => self.balance += 1,
+            140..=145 if self.opens_guarded_kinds => self.handle_an_emergency(node)?,
             _ => while self.go_on(node)? && !self.dice.one_in(7) {},
         }
         Ok(())
     }
 
     /// Starts a task, which says through the judge's channel what its caller was told.
-    fn start<Task>(&mut self, node: usize, task: impl FnOnce(Service) -> Task) -> Result<(), Broken>
+    pub fn start<Task>(&mut self, node: usize, task: impl FnOnce(Service) -> Task) -> Result<(), Broken>
     where
         Task: Future<Output = Option<Statement>> + Send + 'static,
     {
@@ -49,6 +55,12 @@ impl Simulation {
     pub fn sweep(&mut self, node: usize) -> Result<(), Broken> {
         let sweeper = self.nodes[node].sweeper.clone();
         self.start(node, async move |_| sweeper.sweep().await.ok().and(None))
+    }
+
+    pub fn watch(&mut self, node: usize) -> Result<(), Broken> {
+        self.judge.keep_the_checkpoint();
+        let watcher = self.nodes[node].watcher.clone();
+        self.start(node, async move |_| watcher.watch().await.ok().and(None))
     }
 
     /// Ends one of the node's waits. Returns whether it had any.
@@ -123,6 +135,13 @@ impl Simulation {
                         until: self.site.clock.now() + Duration::from_secs(30),
                     }
                 }
+                Wait::Request(request, task) if request.url().host_str() == Some("bank.invalid") => {
+                    Waiting::ForAnswer(task, self.reach_the_bank(&request))
+                }
+                Wait::Request(request, task) if request.url().host_str() == Some("pager.invalid") => {
+                    is_doomed |= self.is_unlucky(40);
+                    Waiting::ForAnswer(task, self.reach_the_pager(&request)?)
+                }
                 Wait::Request(request, task) if network::only_reads(&request) => {
                     has_answered |= task.send(self.slack.take(&request, node, 0)).is_ok();
                     continue;
@@ -137,7 +156,7 @@ impl Simulation {
         if has_answered { self.run_node(node) } else { Ok(()) }
     }
 
-    fn is_unlucky(&mut self, odds: usize) -> bool {
+    pub fn is_unlucky(&mut self, odds: usize) -> bool {
         self.has_faults && self.dice.one_in(odds)
     }
 
@@ -179,7 +198,7 @@ impl Simulation {
         )
     }
 
-    fn submit(&mut self, node: usize, request: Value) -> Result<(), Broken> {
+    pub fn submit(&mut self, node: usize, request: Value) -> Result<(), Broken> {
         let request = serde_json::from_value(request).unwrap();
         let agent = Caller::new(Actor::agent(self.dice.pick(&["bot", "bot", "job"])), Via::Api);
         // Ids made in one millisecond are in no fixed order.
@@ -214,7 +233,8 @@ impl Simulation {
             0 => Some(Ballot::Reject { shown: Some(shown), comment: None }),
             1 => None,
             _ => {
-                self.judge.hear(Statement::Agrees { gate: id.clone(), person: actor, action })?;
+                let is_warned = network::warns_of_a_restore(seen);
+                self.judge.hear(Statement::Agrees { gate: id.clone(), person: actor, action, is_warned })?;
                 Some(Ballot::Approve { shown, comment: None, edits })
             }
         };
@@ -273,17 +293,15 @@ impl Simulation {
         })
     }
 
-    fn recent(&mut self, count: usize) -> Option<usize> {
+    pub fn recent(&mut self, count: usize) -> Option<usize> {
         (count > 0).then(|| count - 1 - self.dice.below(count.min(4)))
     }
 
     /// Mostly a few seconds. Sometimes up to a gate's deadline, or to the millisecond before, when it is then read.
     fn let_time_pass(&mut self, node: usize) -> Result<(), Broken> {
-        let about_to_start = self
-            .judge
-            .gates
-            .iter()
-            .position(|gate| gate.status() == Status::Approved && gate.kind != "access");
+        let about_to_start = self.judge.gates.iter().position(|gate| {
+            gate.status() == Status::Approved && !["access", "transfer", "failover"].contains(&&*gate.kind)
+        });
         let chosen =
             about_to_start.or_else(|| self.recent(self.judge.gates.len()).filter(|_| self.dice.one_in(4)));
         let Some((index, due)) = chosen.and_then(|index| Some((index, self.judge.gates[index].due_at()?)))
@@ -302,7 +320,7 @@ impl Simulation {
         self.nodes.iter_mut().for_each(|node| node.behind += length);
     }
 
-    fn crash(&mut self, node: usize) {
+    pub fn crash(&mut self, node: usize) {
         self.judge.tell(format_args!("node {node} crashes"));
         self.nodes[node] = self.site.start_node(self.config);
         for posted in &mut self.slack.cards {

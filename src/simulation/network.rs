@@ -55,6 +55,10 @@ pub fn offer(version: &Value) -> Option<(u32, String)> {
     Some((revision.parse().ok()?, boxed["elements"][0]["text"].as_str()?.to_owned()))
 }
 
+pub fn warns_of_a_restore(version: &Value) -> bool {
+    version["blocks"].to_string().contains("may already have been done")
+}
+
 impl Slack {
     pub fn take(&mut self, request: &Request, node: usize, serial: usize) -> Response {
         static GATE: LazyLock<Regex> = LazyLock::new(|| Regex::new("gate_[0-9A-Z]{26}").unwrap());

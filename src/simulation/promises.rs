@@ -1,9 +1,16 @@
 //! The judge. It knows what really happened, reads the database for itself, and shares no rule with the step.
 
+mod pages;
+mod record;
+mod restore;
+mod safeguards;
+
+use std::collections::BTreeMap;
 use std::sync::mpsc::{Receiver, Sender, channel};
 use std::time::Duration;
 
 use futures_executor::block_on;
+use jiff::Timestamp;
 use sqlx::{Connection, SqliteConnection};
 
 use super::network::Slack;
@@ -12,6 +19,7 @@ use crate::gate::{
     Actor, Decision, Ending, Event, EventType, Gate, GateId, Performer, Refusal, Status, Verdict,
 };
 use crate::messages::{Card, StoredGate};
+use crate::record::Checkpoint;
 use crate::slack_ui::Scene;
 use crate::store::{Clock, document};
 
@@ -28,6 +36,12 @@ pub enum Promise {
     SlackCatchesUp,
     FailClosed,
     TakenBack,
+    // What single features promise.
+    OnceForEachKey,
+    WithinConcurrency,
+    EmergenciesAreTold,
+    NoPageLeftOpen,
+    TheRecordVerifies,
 }
 
 pub struct Broken(pub Promise, String);
@@ -45,6 +59,7 @@ macro_rules! promise {
         }
     };
 }
+use promise;
 
 /// What was said or done outside the database.
 pub enum Statement {
@@ -53,6 +68,8 @@ pub enum Statement {
         gate: GateId,
         person: Actor,
         action: String,
+        /// Whether their card said that a backup was restored.
+        is_warned: bool,
     },
     /// What someone was told who tried to decide a gate that was already decided.
     CameLate {
@@ -86,6 +103,16 @@ pub struct Judge {
     granted: Vec<GateId>,
     agreements: Vec<(GateId, Actor, String)>,
     readings: Vec<(GateId, Status)>,
+    /// What the bank has said for each gate, and the gate's state then if it was stored.
+    lookups: Vec<(GateId, Option<Status>, u64)>,
+    /// The pages that are open or will be, and when the last trigger of each lands.
+    pages: BTreeMap<GateId, Timestamp>,
+    /// As an auditor would keep them, outside the database.
+    checkpoints: Vec<Checkpoint>,
+    /// How many of those a restored log must still begin with.
+    checkpoints_before_backup: usize,
+    /// The gates that a restored backup held, and their states in it.
+    restored: BTreeMap<GateId, Status>,
     database: SqliteConnection,
     clock: Clock,
 }
@@ -118,7 +145,13 @@ impl Judge {
             (block_on(SqliteConnection::connect(&site.database())).unwrap(), site.clock.clone());
         let ((witness, statements), (gates, effects, story, documents, granted, agreements, readings)) =
             (channel(), Default::default());
+        let (lookups, pages, checkpoints, checkpoints_before_backup, restored) = Default::default();
         Self {
+            lookups,
+            pages,
+            checkpoints,
+            checkpoints_before_backup,
+            restored,
             gates,
             effects,
             story,
@@ -157,8 +190,10 @@ impl Judge {
     }
 
     pub fn is_all_over(&mut self) -> bool {
-        self.select("SELECT task FROM jobs UNION ALL SELECT id FROM gates WHERE COALESCE(due_at, work_at) IS NOT NULL", None)
-            .is_empty()
+        let owed = "SELECT task FROM jobs
+            UNION ALL SELECT id FROM gates WHERE COALESCE(due_at, work_at) IS NOT NULL
+            UNION ALL SELECT type FROM events WHERE leaf IS NULL";
+        self.select(owed, None).is_empty()
     }
 
     /// Judges whatever has been committed or said since the last look.
@@ -170,6 +205,10 @@ impl Judge {
         {
             let gate: Gate = document::decode(stored).unwrap();
             self.tell(format_args!("gate {index}: {} at version {}", gate.status(), gate.version));
+            // At once too, since a later state may agree with the reader again.
+            for (_, status) in self.readings.iter().filter(|(id, _)| *id == gate.id) {
+                promise!(TooLateIsNo, (status, &gate), leads(*status, gate.status()));
+            }
             match self.gates.get_mut(index) {
                 Some(known) => judge_commit(&std::mem::replace(known, gate), known)?,
                 None => self.gates.push(gate),
@@ -184,7 +223,11 @@ impl Judge {
 
     pub fn hear(&mut self, statement: Statement) -> Result<(), Broken> {
         match statement {
-            Statement::Agrees { gate, person, action } => self.agreements.push((gate, person, gist(&action))),
+            // Without the warning, it is no yes to doing again what may have been done.
+            Statement::Agrees { gate, is_warned: false, .. } if self.restored.contains_key(&gate) => {}
+            Statement::Agrees { gate, person, action, .. } => {
+                self.agreements.push((gate, person, gist(&action)))
+            }
             Statement::Read { gate, status } => self.readings.push((gate, status)),
             Statement::CameLate { gate, refusal } => {
                 let winner = self.gate(&gate).state.decision().cloned().map(Box::new);
@@ -196,6 +239,8 @@ impl Judge {
                 promise!(AtMostOnce, gate, self.effects.iter().all(|(done, _)| *done != id));
                 promise!(FailClosed, gate, matches!(gate.status(), Status::Running | Status::Unknown));
                 promise!(FailClosed, gate, gate.kind != "refund" || amount(gate) <= 5000);
+                self.judge_sending_after_a_restore(gate)?;
+                self.judge_safeguards(gate)?;
                 let shown = gate.revision.action.as_deref().map(|shown| gist(shown));
                 promise!(WhatWasShownIsWhatRuns, gate, shown.as_ref() == Some(&action));
                 for person in gate.state.decision().unwrap().by.iter().filter(|by| by.is_person()) {
@@ -248,10 +293,12 @@ impl Judge {
                 events.iter().any(|event| event.r#type.to_string() == gate.status().to_string());
             promise!(ATrueRecord, gate, is_on_timeline);
             gate.state.decision().map_or(Ok(()), |decision| judge_decision(gate, decision, &events))?;
+            self.judge_emergency(gate, slack)?;
             let messages = self.select("SELECT document FROM messages WHERE gate_id = $1", Some(gate));
             let messages = serde_json::from_str(&messages[0]).unwrap();
-            judge_slack(&StoredGate { gate: gate.clone(), messages }, slack)?;
+            judge_slack(&StoredGate { gate: gate.clone(), messages }, &events, slack)?;
         }
+        promise!(NoPageLeftOpen, self.pages, self.pages.is_empty());
         promise!(SlackCatchesUp, self.select("SELECT task FROM jobs", None), self.is_all_over());
         Ok(())
     }
@@ -270,8 +317,13 @@ fn judge_commit(before: &Gate, gate: &Gate) -> Result<(), Broken> {
 fn judge_decision(gate: &Gate, decision: &Decision, events: &[Event]) -> Result<(), Broken> {
     promise!(TooLateIsNo, gate, decision.at < gate.opened_at + Duration::from_mins(10));
     let mut claims = events.iter().filter(|event| event.r#type == EventType::Claimed);
-    promise!(TooLateIsNo, gate, claims.all(|claim| claim.at < decision.at + Duration::from_mins(1)));
+    let turn = events.iter().find(|event| event.r#type == EventType::TurnCame);
+    let queued_until = (gate.opened_at + Duration::from_mins(10)).max(decision.at + Duration::from_secs(5));
+    promise!(TooLateIsNo, gate, turn.is_none_or(|turn| turn.at < queued_until));
+    let start_by = turn.map_or(decision.at, |turn| turn.at) + Duration::from_mins(1);
+    promise!(TooLateIsNo, gate, claims.all(|claim| claim.at < start_by));
     match decision.via {
+        Some(_) if gate.emergency.is_some() => safeguards::judge_glass(gate, decision),
         Some(_) => judge_people(gate, decision),
         None if decision.verdict == Verdict::Approved && gate.kind != "access" => {
             judge_release(gate, decision, events)
@@ -280,15 +332,24 @@ fn judge_decision(gate: &Gate, decision: &Decision, events: &[Event]) -> Result<
     }
 }
 
-fn judge_slack(gate @ StoredGate { messages, .. }: &StoredGate, slack: &Slack) -> Result<(), Broken> {
+fn judge_slack(
+    gate @ StoredGate { messages, .. }: &StoredGate,
+    events: &[Event],
+    slack: &Slack,
+) -> Result<(), Broken> {
     let afresh = serde_json::json!(Scene::new(gate, &super::CONFIGS[0]).card().blocks);
     let state = gate.status().to_string().replace('_', " ");
     let says_so = |text: &str| {
         let text = text.to_lowercase().replace("refused", "rejected").replace("answered no", "rejected");
         text.split([':', '*']).any(|words| words.trim_start_matches("outcome ").starts_with(&state))
     };
-    let line = format!("{} · {}", gate.id, gate.status().label());
-    let is_listed = messages.is_listed && slack.others.iter().any(|message| message.contains(&line));
+    let is_listed_as = |status: Status| {
+        let line = format!("{} · {}", gate.id, status.label());
+        messages.is_listed && slack.others.iter().any(|message| message.contains(&line))
+    };
+    // A list is never edited, so it does not show a finding.
+    let was_unknown = events.iter().any(|event| event.r#type == EventType::Unknown);
+    let is_listed = is_listed_as(gate.status()) || (was_unknown && is_listed_as(Status::Unknown));
     promise!(SlackCatchesUp, gate, !messages.cards.is_empty() || !messages.refusals.is_empty() || is_listed);
     for posted in slack.cards.iter().filter(|posted| messages.cards.contains(&posted.card)) {
         let mut shown = posted.versions.last().unwrap().clone();
@@ -304,7 +365,9 @@ fn judge_slack(gate @ StoredGate { messages, .. }: &StoredGate, slack: &Slack) -
 }
 
 fn judge_people(gate: &Gate, decision: &Decision) -> Result<(), Broken> {
-    let has_escalated = decision.at >= gate.opened_at + Duration::from_mins(4);
+    // With Ana and Ben both too close to it, a payout has too few approvers and escalates at once.
+    let has_too_few = gate.kind == "payout" && gate.on_behalf_of.is_some() && !gate.barred.is_empty();
+    let has_escalated = has_too_few || decision.at >= gate.opened_at + Duration::from_mins(4);
     let needs_lead = gate.requirements.len() > 1;
     let is_kinds =
         |by: &&Actor| ["ana", "ben", "cam"].contains(&&*by.name) || (by.name == "lead" && has_escalated);
@@ -316,17 +379,26 @@ fn judge_people(gate: &Gate, decision: &Decision) -> Result<(), Broken> {
     let is_too_close = |by: &Actor| gate.barred.contains(by) || gate.on_behalf_of.as_ref() == Some(by);
     promise!(TheCredentialSaysWhoYouAre, gate, !decision.by.iter().any(is_too_close));
     let people: std::collections::HashSet<_> = decision.by.iter().filter(is_kinds).map(|by| &by.id).collect();
-    promise!(FailClosed, gate, people.len() >= if gate.kind == "payout" { 2 } else { 1 });
+    promise!(
+        FailClosed,
+        gate,
+        people.len() >= if ["payout", "failover"].contains(&&*gate.kind) { 2 } else { 1 }
+    );
     let was_ever_large = amount(gate).max(gate.proposed_input().get("amount").unwrap().read().unwrap()) > 500;
     let has_lead = decision.by.iter().any(|by| by.name == "lead");
     promise!(FailClosed, gate, has_lead || gate.kind != "refund" || !was_ever_large);
     Ok(())
 }
 
-/// Of a refund, only the amount is trusted: up to 20 it goes at once, and up to 50 after a minute on a
-/// card that nobody touched.
+/// Only the amount is trusted: up to 20 it goes at once, and a refund of up to 50 after a minute on a card that
+/// nobody touched.
 fn judge_release(gate: &Gate, decision: &Decision, events: &[Event]) -> Result<(), Broken> {
-    promise!(WhatARequesterWritesCannotRelease, gate, gate.kind == "refund" && amount(gate) <= 50);
+    let most = match &*gate.kind {
+        "refund" => 50,
+        "transfer" | "failover" => 20,
+        _ => 0,
+    };
+    promise!(WhatARequesterWritesCannotRelease, gate, amount(gate) <= most);
     if amount(gate) > 20 {
         let posted = events.iter().find(|event| event.r#type == EventType::Posted);
         promise!(

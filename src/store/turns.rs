@@ -5,6 +5,7 @@ use super::sql::{Row, Target, sql};
 use super::transaction::Transaction;
 use super::{Result, Store};
 use crate::gate::{Ahead, Gate, GateId};
+use crate::seam::planted;
 
 impl Store {
     pub async fn kinds_with_a_queue(&self) -> Result<Vec<String>> {
@@ -45,5 +46,6 @@ async fn gate_in_the_way(target: Target<'_>, kind: &str, limit: usize) -> Result
     let holders = sql!(select, kind, limit).all(target).await?;
     let read =
         |row: &Row| Ok(Ahead { gate: GateId(row.get(0)?), is_unknown: row.get::<&str>(1)? == "unknown" });
-    holders.first().filter(|_| holders.len() >= limit).map(read).transpose()
+    let is_ignored = |row: &Row| planted!(UnknownFreesItsPlace) && matches!(row.get(1), Ok("unknown"));
+    holders.first().filter(|row| holders.len() >= limit && !is_ignored(row)).map(read).transpose()
 }

@@ -11,6 +11,7 @@ use tokio::time::Instant;
 
 use crate::gate::action::{Action, Effect};
 use crate::gate::{Brief, duration};
+use crate::seam::planted;
 use crate::sender::{Miss, Sender};
 use crate::service::{Lease, Pages, Result, Setback};
 
@@ -38,7 +39,7 @@ impl Pager {
             _ if is_open => self.trigger(lease, name, &notifier.trigger, &brief, quiet_at).await?,
             (None, _) => return Ok(None),
             (Some(_), None) => return self.pages.set(lease, name, None).await.map(|_| None),
-            (Some(at), Some(_)) if at > now => {
+            (Some(at), Some(_)) if at > now && !planted!(EarlyResolve) => {
                 let wait = at.duration_since(now).unsigned_abs();
                 return Ok(Some(Setback::new("Its trigger may still be on its way", wait)));
             }

@@ -7,6 +7,7 @@ use crate::gate::{
     Check, Checked, Ending, Event, EventType, Fact, Found, Gate, InputChange, Kind, Outcome, Refusal,
     Rulebook, duration,
 };
+use crate::seam::planted;
 
 /// How long after a lookup's own time-out its answer may take to be recorded.
 const LOOK_GRACE: Duration = Duration::from_secs(2);
@@ -45,7 +46,7 @@ impl Change {
         let now = self.now;
         let not_run = |summary: &str| Outcome::new(Ending::NotRun, summary, now);
         match errors.iter().min_by_key(|error| error.may_pass) {
-            _ if !changed.is_empty() => {
+            _ if !changed.is_empty() && !planted!(ChangedFactIgnored) => {
                 let names: Vec<_> = changed.iter().map(|change| change.name.as_str()).collect();
                 let summary = format!("A fact changed after it was checked: {}.", names.join(", "));
                 let error =

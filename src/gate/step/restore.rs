@@ -4,6 +4,7 @@ use jiff::Timestamp;
 
 use super::Change;
 use crate::gate::{Claim, Confirming, Event, EventType, Gate, Kin, Proof, Rulebook, State, duration};
+use crate::seam::planted;
 
 /// A revision's number is on its buttons. This passes any that the lost edits could have used.
 const REVISIONS_SKIPPED: u32 = 1000;
@@ -24,7 +25,8 @@ impl Change {
     /// It comes before what time has done, which would call an approval that has lapsed `not_run`.
     pub(super) fn restore(&mut self, at: Timestamp, book: &dyn Rulebook) {
         let gate = &mut self.gate;
-        if gate.status().is_settled() || gate.restored_at == Some(at) {
+        let is_spared = planted!(RestoreKeepsApprovals) && matches!(gate.state, State::Approved { .. });
+        if gate.status().is_settled() || gate.restored_at == Some(at) || is_spared {
             return;
         }
         let kind = book.kind(&gate.kind);
