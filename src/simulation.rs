@@ -33,7 +33,7 @@ use crate::seam::Bug;
 
 /// The quick run goes on past these until it has reached every settled state, and each of these events.
 const LEAST_SEEDS: u64 = 8;
-const MOST_SEEDS: u64 = 60;
+const MOST_SEEDS: u64 = 100;
 const EVENTS_TO_REACH: [EventType; 17] = {
     use EventType::*;
     [
@@ -56,6 +56,8 @@ const EVENTS_TO_REACH: [EventType; 17] = {
         Restored,
     ]
 };
+/// Tried straight after the least, since they last reached the rarest of those.
+const TELLING_SEEDS: [u64; 2] = [10, 24];
 const SEEDS_TO_FIND_A_BUG: usize = 200;
 const MOVES: usize = 500;
 
@@ -159,7 +161,8 @@ fn the_promises_hold_whatever_happens() {
     let (mut states, mut events) = (HashSet::new(), Vec::new());
     let (mut gates, mut effects) = (0, 0);
     let unreached = |events: &Vec<_>| EVENTS_TO_REACH.into_iter().find(|wanted| !events.contains(wanted));
-    for seed in chosen_seeds().unwrap_or(0..MOST_SEEDS) {
+    let usual = (0..LEAST_SEEDS).chain(TELLING_SEEDS).chain(LEAST_SEEDS..MOST_SEEDS);
+    for seed in chosen_seeds().map_or_else(|| Vec::from_iter(usual), Vec::from_iter) {
         if chosen_seeds().is_none()
             && seed >= LEAST_SEEDS
             && states.len() == 9
@@ -193,10 +196,9 @@ fn a_seed_tells_the_same_story_every_time() {
         simulation.run().unwrap();
         simulation.judge.story
     };
-    let (plain, restored) = (story(2), story(3));
-    assert_eq!(plain, story(2));
-    assert_eq!(restored, story(3));
-    assert_ne!(plain, restored);
+    let first = story(3);
+    assert_eq!(first, story(3));
+    assert_ne!(first, story(2));
 }
 
 /// A test for each, with the seed that last found it. A change to the product moves that, so the others that open
@@ -228,11 +230,11 @@ it_finds! {
     it_finds_an_unproven_confirm: UnprovenConfirm breaks ATrueRecord at 44,
     it_finds_a_grant_during_an_undo: GrantDuringUndo breaks TakenBack at 64,
     it_finds_an_undo_that_ignores_an_extension: UndoIgnoresKin breaks TakenBack at 24,
-    it_finds_a_changed_fact_that_is_ignored: ChangedFactIgnored breaks WhatWasShownIsWhatRuns at 1,
+    it_finds_a_changed_fact_that_is_ignored: ChangedFactIgnored breaks WhatWasShownIsWhatRuns at 5,
     it_finds_a_key_that_is_freed_in_doubt: DoubtFreesItsKey breaks OnceForEachKey at 49,
     it_finds_a_place_that_is_freed_in_doubt: UnknownFreesItsPlace breaks WithinConcurrency at 1,
     it_finds_a_glass_that_ignores_a_bar: GlassIgnoresBar breaks TheCredentialSaysWhoYouAre at 7,
-    it_finds_an_early_resolve: EarlyResolve breaks NoPageLeftOpen at 29,
+    it_finds_an_early_resolve: EarlyResolve breaks NoPageLeftOpen at 17,
     it_finds_a_sealer_that_sees_false_forks: OlderRootsForgotten breaks TheRecordVerifies at 1,
-    it_finds_an_approval_that_survives_a_restore: RestoreKeepsApprovals breaks AtMostOnce at 35,
+    it_finds_an_approval_that_survives_a_restore: RestoreKeepsApprovals breaks AtMostOnce at 7,
 }

@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 use super::Simulation;
 use super::network::{self, answer};
 use super::promises::{Broken, Statement};
-use crate::gate::{Actor, Ballot, Caller, GateId, Shown, Via};
+use crate::gate::{Actor, Ballot, Caller, Gate, GateId, Shown, Status, Via};
 
 impl Simulation {
     pub fn open_a_guarded_kind(&mut self, node: usize) -> Result<(), Broken> {
@@ -30,13 +30,17 @@ impl Simulation {
 
     /// Anyone breaks the glass on a recent failover's card, perhaps an outdated one, or reviews that.
     pub fn handle_an_emergency(&mut self, node: usize) -> Result<(), Broken> {
+        let needs_someone = |gate: &Gate| {
+            gate.kind == "failover"
+                && (gate.status() == Status::Pending || gate.unreviewed_emergency().is_some())
+        };
         let cards = 0..self.slack.cards.len();
         let cards: Vec<_> =
-            cards.filter(|card| self.judge.gate(&self.slack.cards[*card].gate).kind == "failover").collect();
+            cards.filter(|card| needs_someone(self.judge.gate(&self.slack.cards[*card].gate))).collect();
         let Some(index) = self.recent(cards.len()) else { return Ok(()) };
         let posted = &self.slack.cards[cards[index]];
         let (id, seen) = (posted.gate.clone(), &posted.versions[self.dice.below(posted.versions.len())]);
-        let name = self.dice.pick(&["ana", "ben", "ben", "eve", "eve", "bot"]);
+        let name = self.dice.pick(&["ana", "cam", "ben", "ben", "eve", "eve", "bot"]);
         let person = self.config.person(name).unwrap_or_else(|| Actor::agent(name));
         let caller = Caller { has_it_in_view: true, ..Caller::new(person.clone(), Via::Slack) };
 

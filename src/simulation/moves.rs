@@ -36,7 +36,7 @@ impl Simulation {
             124..=128 => self.ask_for_access(node)?,
             134..=137 => self.watch(node)?,
             138..=139 if self.opens_guarded_kinds => self.balance += 1,
-            140..=145 if self.opens_guarded_kinds => self.handle_an_emergency(node)?,
+            140..=149 if self.opens_guarded_kinds => self.handle_an_emergency(node)?,
             _ => while self.go_on(node)? && !self.dice.one_in(7) {},
         }
         Ok(())
