@@ -77,7 +77,10 @@ fn step(gate: &Gate, command: Command) -> Option<Change> {
 }
 
 pub fn stored(gate: &Gate) -> StoredGate {
-    StoredGate { gate: gate.clone(), messages: Messages::new(gate, &config().kinds[&gate.kind], None, false) }
+    StoredGate {
+        gate: gate.clone().into(),
+        messages: Messages::new(gate, &config().kinds[&gate.kind], None, false),
+    }
 }
 
 /// It can be stored, drawn, and built again.

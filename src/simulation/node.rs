@@ -25,8 +25,7 @@ pub static KEY: LazyLock<Key> = LazyLock::new(|| Key::from_seed("signoff/simulat
 /// What the nodes share.
 pub struct Site {
     pub clock: Clock,
-    /// Runs each node's SQLite writer, while the node's own thread waits for it.
-    disk: Runtime,
+    host: Runtime,
     folder: TempDir,
     /// Whether the backup is served, in place of the first database.
     pub is_restored: bool,
@@ -64,10 +63,9 @@ impl Site {
     pub fn new(bug: Option<Bug>) -> Self {
         PLANTED.set(bug);
         WAITS.set(Some(Vec::new()));
-        let mut disk = Builder::new_multi_thread();
-        let disk = disk.worker_threads(1).enable_time().on_thread_start(move || PLANTED.set(bug));
+        let host = Builder::new_current_thread().enable_time().build().unwrap();
         let clock = Clock::manual("2027-03-01T10:00:00Z".parse().unwrap());
-        Self { clock, disk: disk.build().unwrap(), folder: TempDir::new().unwrap(), is_restored: false }
+        Self { clock, host, folder: TempDir::new().unwrap(), is_restored: false }
     }
 
     pub fn database(&self) -> String {
@@ -81,7 +79,7 @@ impl Site {
 
     /// Runs what a command on the host would, while every node stands still.
     pub fn on_the_host<T>(&self, command: impl Future<Output = T>) -> T {
-        self.disk.block_on(command)
+        self.host.block_on(command)
     }
 
     pub fn start_node(&self, config: &Config) -> Node {
@@ -89,7 +87,7 @@ impl Site {
         let client = SlackClient::new(NOWHERE.parse().unwrap(), "xoxb-simulated".into()).unwrap();
         let (database, directory) = (self.database(), Some(Directory::new(client.clone())));
         let service = Service::connect(&database, self.clock.clone(), config.clone(), directory);
-        let service = self.disk.block_on(service).unwrap();
+        let service = self.on_the_host(service).unwrap();
 
         let runtime = Builder::new_current_thread().enable_time().start_paused(true).build().unwrap();
         let slack = SlackUi::new(service.clone(), client.clone(), NOWHERE);

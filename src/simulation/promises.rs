@@ -296,7 +296,7 @@ impl Judge {
             self.judge_emergency(gate, slack)?;
             let messages = self.select("SELECT document FROM messages WHERE gate_id = $1", Some(gate));
             let messages = serde_json::from_str(&messages[0]).unwrap();
-            judge_slack(&StoredGate { gate: gate.clone(), messages }, &events, slack)?;
+            judge_slack(&StoredGate { gate: gate.clone().into(), messages }, &events, slack)?;
         }
         promise!(NoPageLeftOpen, self.pages, self.pages.is_empty());
         promise!(SlackCatchesUp, self.select("SELECT task FROM jobs", None), self.is_all_over());

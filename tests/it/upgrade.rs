@@ -99,7 +99,8 @@ async fn assert_taken_over(Recording { rows, told }: Recording) {
         assert_eq!(listed.len(), told.gates.iter().filter(is_theirs).count());
     }
     // So few gates are listed without it.
-    let indexed = "SELECT count(DISTINCT gate_id) FROM audience WHERE name IN ('decider:U0ANA', 'decider:tiny')";
+    let indexed =
+        "SELECT count(DISTINCT gate_id) FROM audience WHERE name IN ('decider:U0ANA', 'decider:tiny')";
     let decided = told.gates.iter().filter(|gate| gate["decision"].is_object()).count();
     assert_eq!(world.installation().database.number(indexed).await, decided as i64);
     world.slack.recover();
