@@ -16,6 +16,7 @@ mod commit;
 mod configurations;
 mod connect;
 mod copy;
+mod deferred;
 mod digests;
 pub mod document;
 mod filter;
@@ -61,6 +62,7 @@ mod writing;
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
+use std::time::Duration;
 
 use tokio::sync::Semaphore;
 
@@ -101,6 +103,8 @@ pub use self::tokens::{Purpose, Token};
 use self::transaction::Shared;
 use self::writer::Writer;
 use crate::gate::GateId;
+
+const WAIT_FOR_CONNECTION: Duration = Duration::from_secs(5);
 
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 

@@ -6,7 +6,6 @@ use std::fs::File;
 use std::os::unix::fs::OpenOptionsExt;
 use std::path::Path;
 use std::sync::{Arc, LazyLock};
-use std::time::Duration;
 
 use sqlx::migrate::{MigrateError, Migration, MigrationType, Migrator};
 use sqlx::sqlite::{SqliteConnectOptions, SqliteJournalMode, SqliteSynchronous};
@@ -19,7 +18,7 @@ use super::relay::Announcer;
 use super::sql::sql;
 use super::transaction::Shared;
 use super::writer::Writer;
-use super::{Backend, Clock, Error, Result, Signals, Store, listing};
+use super::{Backend, Clock, Error, Result, Signals, Store, WAIT_FOR_CONNECTION, listing};
 
 /// `sqlx::migrate!` would find the files by itself, at the cost of compiling sqlx and its TLS a second time.
 macro_rules! schema {
@@ -37,8 +36,6 @@ macro_rules! schema {
 
 pub(super) static SQLITE_SCHEMA: LazyLock<Migrator> = schema!("sqlite");
 pub(super) static POSTGRES_SCHEMA: LazyLock<Migrator> = schema!("postgres");
-
-pub(super) const WAIT_FOR_CONNECTION: Duration = Duration::from_secs(5);
 
 #[derive(PartialEq)]
 enum Schema {

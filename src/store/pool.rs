@@ -12,8 +12,7 @@ use sqlx::{PgConnection, PgPool, Postgres};
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 use tokio::time::{Instant, timeout};
 
-use super::Result;
-use super::connect::WAIT_FOR_CONNECTION;
+use super::{Result, WAIT_FOR_CONNECTION};
 
 /// Less than a database takes to restart.
 const TRUSTED_FOR: Duration = Duration::from_millis(50);

@@ -9,10 +9,9 @@ use rusqlite::config::DbConfig;
 use rusqlite::types::{ToSqlOutput, ValueRef};
 use rusqlite::{OpenFlags, Statement, ToSql};
 
-use super::Result;
-use super::connect::WAIT_FOR_CONNECTION;
 use super::row::{Cell, Row};
 use super::statement::{Answer, Sql, Value};
+use super::{Result, WAIT_FOR_CONNECTION};
 
 const MOST_CACHED: usize = 96;
 

@@ -8,9 +8,9 @@ use super::announcement::Announcement;
 use super::pool::Borrowed;
 use super::recent::Recent;
 use super::signals::Signal;
-use super::sql::{MOST_ROWS, Sql, Target, Value, sql};
+use super::sql::{Sql, Target, Value, sql};
 use super::sqlite::Sqlite;
-use super::{Notary, Result, document, subscriptions};
+use super::{Notary, Result, document};
 use crate::gate::{Change, Event, Gate};
 use crate::record::{Binding, Entry};
 
@@ -80,24 +80,6 @@ impl Transaction {
     /// Has a statement that reads none of the tables which [`Self::put`] writes to take those writes along.
     pub fn with_held(&mut self, statement: Sql) -> Sql {
         statement.along_with(self.held.drain(..).map(|(_, held)| held))
-    }
-
-    /// What a transaction writes last: its events, and the notices of them.
-    pub async fn write_deferred(&mut self) -> Result<()> {
-        let Deferred { events, announcements } = std::mem::take(&mut self.deferred);
-        // SQLite has no round trip to save, and has the statement for one row ready.
-        let (at_once, mut events) = (if self.is_postgres() { MOST_ROWS } else { 1 }, events.into_iter());
-        while events.len() > 0 {
-            self.put("events", insert_events(events.by_ref().take(at_once))).await?;
-        }
-        // One look can spare a statement for each change.
-        let any_subscription = "SELECT id FROM subscriptions WHERE ended IS NULL LIMIT 1";
-        if !announcements.is_empty() && self.with_held(sql!(any_subscription)).exists(&mut *self).await? {
-            for announcement in announcements {
-                subscriptions::notify(self, announcement).await?;
-            }
-        }
-        Ok(())
     }
 
     /// Sends `signal` if and when the transaction commits.

@@ -74,6 +74,12 @@ async fn a_gate_whose_id_is_later_than_its_opening_is_marked_as_the_database_is_
 
     let marked = "SELECT count(*) FROM gates WHERE has_late_id = 1";
     assert_eq!(world.installation().database.number(marked).await, 1);
+    world
+        .installation()
+        .database
+        .execute("UPDATE gates SET opened_at = opened_at + 1 WHERE has_late_id = 1")
+        .await;
+    assert_omits(world.host_runs(&["verify"]).await.output(), id);
 }
 
 async fn assert_taken_over(Recording { rows, told }: Recording) {

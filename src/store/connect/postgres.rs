@@ -9,8 +9,7 @@ use sqlx::{AssertSqlSafe, ConnectOptions, Connection, Executor, PgConnection, Pg
 use tokio::time::timeout;
 use ulid::Ulid;
 
-use super::WAIT_FOR_CONNECTION;
-use crate::store::{Error, Result};
+use crate::store::{Error, Result, WAIT_FOR_CONNECTION};
 
 const MOST_CONNECTIONS: u32 = 16;
 
