@@ -41,6 +41,7 @@ mod repeats;
 mod restores;
 mod retention;
 mod row;
+mod scope;
 mod sealing;
 mod search;
 mod set_aside;
@@ -77,7 +78,6 @@ pub use self::connect::is_postgres_url;
 pub use self::copy::{back_up, mark_as_left_behind, move_to_postgres};
 pub use self::filter::Filter;
 pub use self::leasing::{Exchange, Offer, Room};
-pub use self::listing::{Scope, Stage};
 pub use self::log::{Leaf, Log, Written};
 pub use self::notary::Notary;
 pub use self::opening::{Idempotency, Opened, Opening};
@@ -88,7 +88,8 @@ use self::pool::Pool;
 pub use self::presence::{Presence, is_being_served};
 use self::readers::Readers;
 use self::recent::Recent;
-use self::relay::Announcer;
+use self::relay::Broadcaster;
+pub use self::scope::{Scope, Stage};
 pub use self::sealing::{Inheritance, NewLeaf};
 pub use self::search::{Place, Search};
 pub use self::set_aside::SetAside;
@@ -164,7 +165,7 @@ pub struct Store {
 #[derive(Clone)]
 enum Backend {
     Sqlite { readers: Arc<Readers>, writer: Writer },
-    Postgres { pool: Arc<Pool>, announcer: Announcer },
+    Postgres { pool: Arc<Pool>, broadcaster: Broadcaster },
 }
 
 impl Store {

@@ -142,8 +142,8 @@ async function timeLoads(rig, route, headers, isRight) {
 }
 
 /**
- * Each of the API's filters, where it matches nothing, little, much, or only what is old. They are asked by an admin, and by
- * the agent that opened nearly every gate.
+ * Each of the API's filters but `search`, where it matches nothing, little, much, or only what is old. They are asked by an admin, by the
+ * approver, and by the agent that opened nearly every gate. Some are also asked in pairs.
  * @param {Rig} rig
  */
 async function lists(rig) {
@@ -153,9 +153,13 @@ async function lists(rig) {
     'requester=nobody': 0, 'subject_prefix=none': 0, 'subject_prefix=order:777778': 1, 'subject_prefix=order:': 50,
     'subject_prefix=retired:': 50, 'decided_by=nobody': 0, 'decided_by=U0APPROVER': 50, 'decided_by=U0RETIRED': 50,
     [`since=${longAgo}`]: 50, [`until=${longAgo}`]: 50, 'until=2001-01-01T00:00:00Z': 0, 'id_prefix=gate_00': 0, 'words=zebra': 0,
-    'words=billing': 50,
+    'words=billing': 50, 'kind=deploy&state=failed': 0, 'requester=bench&kind=none': 0, 'state=pending&subject_prefix=none': 0,
+    'state=succeeded&decided_by=U0RETIRED': 50, [`since=${longAgo}&subject_prefix=order:777778`]: 1,
+    [`until=${new Date().toISOString()}&cursor=gate_${idDigits(Date.parse(longAgo))}${'0'.repeat(16)}`]: 50,
   };
-  const tokens = { admin: rig.onTheHost('token', 'create', '--person', 'admin'), agent: rig.token };
+  /** @param {string} person */
+  const tokenOf = (person) => rig.onTheHost('token', 'create', '--person', person);
+  const tokens = { admin: tokenOf('admin'), approver: tokenOf('approver'), agent: rig.token };
   /** @type {Record<string, Record<string, number>>} */
   const times = {};
   for (const [query, count] of Object.entries(expected)) {

@@ -14,7 +14,7 @@ use tokio::sync::Semaphore;
 
 use super::pool::Pool;
 use super::readers::Readers;
-use super::relay::Announcer;
+use super::relay::Broadcaster;
 use super::sql::sql;
 use super::transaction::Shared;
 use super::writer::Writer;
@@ -109,8 +109,8 @@ impl Store {
                 readers.close().await;
                 writer.close().await;
             }
-            Backend::Postgres { pool, announcer } => {
-                announcer.close().await;
+            Backend::Postgres { pool, broadcaster } => {
+                broadcaster.close().await;
                 pool.close().await;
             }
         }
@@ -165,7 +165,7 @@ async fn connect_to_postgres(url: &str, schema: Schema, node: &Arc<str>) -> Resu
     }
     session.close().await?;
     let pool = Arc::new(Pool::new(address.into_pool()));
-    Ok(Backend::Postgres { announcer: Announcer::start(pool.clone(), node.clone()), pool })
+    Ok(Backend::Postgres { broadcaster: Broadcaster::start(pool.clone(), node.clone()), pool })
 }
 
 pub(super) fn explain(error: MigrateError) -> Error {

@@ -34,44 +34,70 @@ impl Filter {
         select
     }
 
-    /// Appends its conditions to a `WHERE`. `id` is the column to compare ids in.
-    pub(super) fn push_tests(&self, select: &mut Sql, id: &'static str) {
+    pub(super) fn ids(&self) -> Ids {
+        let from = self.since.map(|since| GateId::first_at(since).0).max(self.id_prefix.clone());
+        let below = self.id_prefix.as_deref().map(after_all_with).into_iter();
+        Ids { from, below: below.chain(self.before.clone().map(|id| id.0)).min() }
+    }
+
+    /// Appends its conditions to a `WHERE`, but for those on [ids](Self::ids).
+    pub(super) fn push_tests(&self, select: &mut Sql) {
         if let Some(kind) = &self.kind {
             select.push(" AND kind = ").bind(kind);
         }
         if !self.requesters.is_empty() {
-            let keys = self.requesters.iter().map(|actor| actor.key().into());
-            select.push(" AND requester IN ").rows([keys]);
+            push_requesters(select, &self.requesters);
         }
-        // Not the bare column, since a planner cannot tell when the index of subjects is the shorter way.
-        for (column, prefix) in [("subject || ''", &self.subject_prefix), (id, &self.id_prefix)] {
-            prefix.iter().for_each(|prefix| push_prefix(select, column, prefix));
+        if let Some(prefix) = &self.subject_prefix {
+            // Not the bare column, since a planner cannot tell when the index of subjects is the shorter way.
+            push_prefix(select, "subject || ''", prefix);
         }
         if let Some(decider) = &self.decided_by {
             let line = format!("\n{decider}\n");
             select.push(" AND decided_by <> replace(decided_by, ").bind(line).push(", '')");
         }
         if let Some(since) = self.since {
-            select.push(" AND ").push(id).push(" >= ").bind(&GateId::first_at(since));
             select.push(" AND opened_at >= ").bind(since);
         }
         if let Some(until) = self.until {
-            // This only says where in the order of ids to start.
-            let first = GateId::first_at(until);
-            select.push(" AND ").push(id).push(" <= coalesce((SELECT max(late.id) FROM gates AS late");
-            select.push(" WHERE late.has_late_id = 1 AND late.id >= ").bind(&first);
-            select.push(" AND late.opened_at < ").bind(until).push("), ").bind(&first).push(")");
             select.push(" AND opened_at < ").bind(until);
-        }
-        if let Some(before) = &self.before {
-            select.push(" AND ").push(id).push(" < ").bind(before);
         }
         select.push(unless_set_aside!());
     }
 }
 
-/// Appends the condition that `column` begins with `prefix`.
+/// One bound at each end, since SQLite seeks by the first that it is given, and not by the nearest.
+#[derive(Clone)]
+pub(super) struct Ids {
+    pub from: Option<String>,
+    pub below: Option<String>,
+}
+
+impl Ids {
+    /// `id` is the column to compare them in.
+    pub fn push_tests(&self, select: &mut Sql, id: &'static str) {
+        for (test, bound) in [(" >= ", &self.from), (" < ", &self.below)] {
+            if let Some(bound) = bound {
+                select.push(" AND ").push(id).push(test).bind(bound);
+            }
+        }
+    }
+}
+
+pub(super) fn after_all_with(prefix: &str) -> String {
+    format!("{prefix}{}", char::MAX)
+}
+
 pub(super) fn push_prefix(select: &mut Sql, column: &'static str, prefix: &str) {
-    select.push(" AND ").push(column).push(" BETWEEN ").bind(prefix);
-    select.push(" AND ").bind(format!("{prefix}{}", char::MAX));
+    select
+        .push(" AND ")
+        .push(column)
+        .push(" BETWEEN ")
+        .bind(prefix)
+        .push(" AND ")
+        .bind(after_all_with(prefix));
+}
+
+pub(super) fn push_requesters(select: &mut Sql, requesters: &[Actor]) {
+    select.push(" AND requester IN ").rows([requesters.iter().map(|actor| actor.key().into())]);
 }

@@ -41,7 +41,9 @@ impl Store {
             select.push(" AND kind NOT IN ").rows([busy_kinds.iter().map(Into::into)]);
         }
         select.push(" ORDER BY work_at, id LIMIT ").bind(limit);
-        Ok(self.batch(&select.read(self.at_a_glance(), Found::of).await?, limit).await?.gates)
+        // The gates of a busy kind are read to be passed over, and there may be any number.
+        let target = if busy_kinds.is_empty() { self.at_a_glance() } else { self.into() };
+        Ok(self.batch(&select.read(target, Found::of).await?, limit).await?.gates)
     }
 
     pub async fn attachment(&self, gate: &GateId, name: &str) -> Result<Option<String>> {

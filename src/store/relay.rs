@@ -20,29 +20,29 @@ const RECONNECT_AFTER: Duration = Duration::from_secs(1);
 /// How long the listening connection may be quiet before it is tried, and how long it has to answer.
 const QUIET: Duration = Duration::from_secs(5);
 
-/// Between two announcements, so that under load each carries many signals.
+/// Between two broadcasts, so that under load each carries many signals.
 const GATHER_FOR: Duration = Duration::from_millis(10);
 const MOST_AT_ONCE: usize = 1000;
 
-/// It announces after the commit. A transaction with a `NOTIFY` holds one lock for the whole server until it is on
+/// It broadcasts after the commit. A transaction with a `NOTIFY` holds one lock for the whole server until it is on
 /// disk, so no two such could share an `fsync`.
 #[derive(Clone)]
-pub struct Announcer {
+pub struct Broadcaster {
     queue: mpsc::UnboundedSender<Signal>,
     closing: CancellationToken,
     closed: CancellationToken,
 }
 
-impl Announcer {
+impl Broadcaster {
     pub fn start(pool: Arc<Pool>, node: Arc<str>) -> Self {
         let (queue, waiting) = mpsc::unbounded_channel();
-        let announcer = Self { queue, closing: CancellationToken::new(), closed: CancellationToken::new() };
-        let (closing, closed) = (announcer.closing.clone(), announcer.closed.clone().drop_guard());
+        let broadcaster = Self { queue, closing: CancellationToken::new(), closed: CancellationToken::new() };
+        let (closing, closed) = (broadcaster.closing.clone(), broadcaster.closed.clone().drop_guard());
         tokio::spawn(async move {
-            announce_until(closing, waiting, &pool, &node).await;
+            broadcast_until(closing, waiting, &pool, &node).await;
             drop(closed);
         });
-        announcer
+        broadcaster
     }
 
     pub fn pass_on(&self, signals: &[Signal]) {
@@ -50,17 +50,17 @@ impl Announcer {
         let _ = signals.iter().try_for_each(|signal| self.queue.send(signal.clone()));
     }
 
-    /// Announces what is still waiting.
+    /// Broadcasts what is still waiting.
     pub async fn close(&self) {
         self.closing.cancel();
         let _ = timeout(QUIET, self.closed.cancelled()).await;
     }
 }
 
-async fn announce_until(
+async fn broadcast_until(
     closing: CancellationToken,
     mut waiting: mpsc::UnboundedReceiver<Signal>,
-    pool: &Pool,
+    pool: &Arc<Pool>,
     node: &str,
 ) {
     loop {
@@ -73,14 +73,14 @@ async fn announce_until(
         if signals.is_empty() {
             return;
         }
-        if let Err(error) = announce(pool, node, signals.into_iter().collect()).await {
+        if let Err(error) = broadcast(pool, node, signals.into_iter().collect()).await {
             tracing::warn!(%error, "cannot tell other nodes of a change; they will find it by polling");
         }
         closing.run_until_cancelled(tokio::time::sleep(GATHER_FOR)).await;
     }
 }
 
-async fn announce(pool: &Pool, node: &str, signals: IndexSet<Signal>) -> Result<()> {
+async fn broadcast(pool: &Arc<Pool>, node: &str, signals: IndexSet<Signal>) -> Result<()> {
     let payloads =
         signals.iter().map(|signal| serde_json::to_string(&(node, signal))).collect::<Result<Vec<_>, _>>()?;
     let notify = "SELECT pg_notify('signoff', payload) FROM unnest(string_to_array($1, E'\\n')) AS payload";

@@ -195,7 +195,8 @@ fn select(way: Way, query: &str, places: &Range<Place>, filter: &Filter, limit: 
             "place + 0"
         }
     };
-    filter.push_tests(select.push(" AND id = gate_id"), "id");
+    filter.push_tests(select.push(" AND id = gate_id"));
+    filter.ids().push_tests(&mut select, "id");
     select.push(" ORDER BY ").push(order).push(" DESC LIMIT ").bind(limit);
     select
 }

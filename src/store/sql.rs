@@ -35,7 +35,7 @@ pub enum Target<'a> {
     /// See [`Store::at_a_glance`].
     SqliteGlance(&'a Readers),
     Sqlite(&'a mut Sqlite),
-    PostgresPool(&'a Pool),
+    PostgresPool(&'a Arc<Pool>),
     /// `held` are writes that must go first.
     Postgres {
         borrowed: &'a mut Borrowed,
@@ -108,13 +108,15 @@ impl Sql {
             }
             Target::PostgresSession(connection) => patiently(self.on_postgres(connection)).await,
             Target::PostgresPool(pool) => {
-                let answer = async {
+                let pool = pool.clone();
+                let answer = async move {
                     let mut borrowed = pool.borrow().await?;
                     let answer = self.on_postgres(borrowed.connection()?).await?;
                     pool.give_back(borrowed);
                     Ok(answer)
                 };
-                patiently(answer).await
+                // The database goes on if the caller goes away, so the read keeps its connection until it ends.
+                tokio::spawn(patiently(answer)).await.map_err(|_| sqlx::Error::WorkerCrashed)?
             }
         }
     }

@@ -68,7 +68,8 @@ impl Transaction {
     }
 
     /// Runs a statement that writes to `table`, reads no other, and whose answer nobody needs. On PostgreSQL it is
-    /// held back until the next statement that must see it, so that a run of them takes one round trip.
+    /// held back until the next statement that must see it, so that a run of them takes one round trip. They
+    /// are joined by a `WITH`, so none may begin with one.
     pub async fn put(&mut self, table: &'static str, statement: Sql) -> Result<()> {
         if !self.is_postgres() || self.held.iter().any(|(written, _)| *written == table) {
             return statement.run(self).await.map(drop);

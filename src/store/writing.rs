@@ -77,14 +77,14 @@ impl Store {
     }
 
     fn hand_over(&self, piece: Piece, place: Place) -> Result<()> {
-        let (pool, announcer) = match &self.backend {
+        let (pool, broadcaster) = match &self.backend {
             Backend::Sqlite { writer, .. } => return writer.write(piece, place),
-            Backend::Postgres { pool, announcer } => (pool.clone(), announcer.clone()),
+            Backend::Postgres { pool, broadcaster } => (pool.clone(), broadcaster.clone()),
         };
         let store = self.clone();
         tokio::spawn(async move {
             let committed = store.commit_on_postgres(&pool, piece.work).await.map(|signals| {
-                announcer.pass_on(&signals);
+                broadcaster.pass_on(&signals);
                 store.signals.send(signals);
             });
             piece.committed.send(committed)

@@ -82,8 +82,10 @@ impl Outbox {
                 true = running.reap() => Wake::ToLook,
                 () = self.deliveries.signals().jobs.notified() => Wake::ToLook,
             };
-            // A commit that failed has told its own caller, and has queued nothing.
-            self.start(offer.close().await.unwrap_or_default(), &mut running);
+            match offer.close().await {
+                Ok(leases) => self.start(leases, &mut running),
+                Err(error) => tracing::warn!(%error, "cannot take jobs from the outbox"),
+            }
             match wake {
                 Wake::ToStop => break,
                 Wake::ToRenew => self.renew(&running).await,

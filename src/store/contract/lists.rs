@@ -27,10 +27,11 @@ async fn four_gates() -> (Nodes, [StoredGate; 4]) {
 async fn every_scope_stage_and_filter_combine_newest_first() {
     let (nodes, gates) = four_gates().await;
     let id = |index: usize| gates[index].id.clone();
-    let scopes: [(Scope, &[usize]); 7] = [
+    let scopes: [(Scope, &[usize]); 8] = [
         (Scope::All, &[3, 2, 1, 0]),
         (Scope::OpenedBy(Actor::agent("bot")), &[3, 2, 0]),
         (Scope::Kind("deploy".into()), &[2, 1]),
+        (Scope::PendingOf("deploy".into()), &[2]),
         (Scope::Naming(person("cam")), &[2, 1]),
         (Scope::Naming(Actor::agent("shepherd")), &[3]),
         (Scope::PutTo("leads".into()), &[2]),
@@ -71,6 +72,14 @@ async fn every_scope_stage_and_filter_combine_newest_first() {
                 let index_of = |found: &StoredGate| gates.iter().position(|gate| gate == found).unwrap();
                 let listed: Vec<_> = found.iter().map(index_of).collect();
                 assert_eq!(listed, expected, "{scope:?} {stage:?} {filter:?}");
+                let by_the_shortest_index = Listing { store: &nodes.b, scope, stage, filter }.find(10, 0);
+                let ids: Vec<_> =
+                    by_the_shortest_index.await.unwrap().into_iter().map(|one| one.id).collect();
+                assert_eq!(
+                    ids,
+                    Vec::from_iter(expected.into_iter().map(id)),
+                    "{scope:?} {stage:?} {filter:?}"
+                );
             }
         }
     }
@@ -97,16 +106,16 @@ async fn a_subject_or_a_decider_is_found_whichever_index_is_read() {
         let gate = nodes.open_with(["refund", "deploy"][index % 2], vary).await;
         gates.push((nodes.commit(nodes.rejection(&gate, name)).await, name, index));
     }
-    let scopes: [(Scope, fn(usize) -> bool); 3] = [
-        (Scope::All, |_| true),
-        (Scope::Kind("deploy".into()), |index| index % 2 == 1),
-        (Scope::Naming(person("dee")), |index| index % 4 < 3),
+    let scopes: [(Scope, &[usize]); 3] = [
+        (Scope::All, &[0, 1, 2, 3, 4, 5, 6, 7]),
+        (Scope::Kind("deploy".into()), &[1, 3, 5, 7]),
+        (Scope::Naming(person("dee")), &[0, 1, 2, 4, 5, 6]),
     ];
 
-    for ((scope, is_in_scope), name) in
+    for ((scope, in_scope), name) in
         scopes.iter().flat_map(|scope| ["ana", "ben", "cam", "eve"].map(|name| (scope, name)))
     {
-        let theirs = gates.iter().rev().filter(|(_, by, index)| *by == name && is_in_scope(*index));
+        let theirs = gates.iter().rev().filter(|(_, by, index)| *by == name && in_scope.contains(index));
         let expected: Vec<_> = theirs.map(|(gate, ..)| &gate.id).take(3).collect();
         let by_subject = Filter { subject_prefix: Some(format!("{name}:")), ..Filter::default() };
         let by_decider = Filter { decided_by: Some(name.into()), ..Filter::default() };
