@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# The whole benchmark, or the parts named: benches/run.sh [load] [postgres] [kills] [history] [sealing] [waiters] [tools] [due]
+# The whole benchmark, or the parts named: benches/run.sh [load] [postgres] [kills] [endurance] [history] [sealing] [waiters] [tools] [due]
 set -euo pipefail
 cd "$(dirname "$0")"
 

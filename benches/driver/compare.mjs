@@ -41,7 +41,7 @@ async function load(name, setup = {}) {
   }
   await rig.stop();
   assertFaultless(batch);
-  if (setup.hasChecks && batch.some((gate) => gate.lookups.length < 2 || gate.confirms.length < 1)) throw new Error('a check was not made');
+  if (setup.extra === 'checks.toml' && batch.some((gate) => gate.lookups.length < 2 || gate.confirms.length < 1)) throw new Error('a check was not made');
   return {
     gatesPerSecond: GATES / (wallMs / 1000),
     cpuMsPerGate: peerMs / GATES,

@@ -1,6 +1,7 @@
 // Runs the parts of the benchmark that are named, or all, and prints each one's figures and verdicts.
 // ROUNDS (default 5) sets how many alternating rounds a median is taken over.
 import * as compare from './compare.mjs';
+import { endurance } from './endurance.mjs';
 import { medians } from './figures.mjs';
 import * as history from './history.mjs';
 import * as scale from './scale.mjs';
@@ -56,7 +57,7 @@ const PARTS = {
   async load() {
     const { signoff, withChecks, bolt } = await alternate({
       signoff: () => compare.load('signoff'),
-      withChecks: () => compare.load('signoff', { hasChecks: true }),
+      withChecks: () => compare.load('signoff', { extra: 'checks.toml' }),
       bolt: () => compare.load('bolt'),
     });
     show({ signoff, withChecks, bolt });
@@ -88,6 +89,12 @@ const PARTS = {
     ])) {
       verdict(`${fault}, none`, signoff[fault], signoff[fault] === 0);
     }
+  },
+
+  async endurance() {
+    const { seen, wrong } = await endurance();
+    show({ signoff: seen });
+    for (const [fault, count] of Object.entries(wrong)) verdict(`${fault}, none`, count, count === 0);
   },
 
   async history() {

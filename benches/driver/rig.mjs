@@ -22,7 +22,7 @@ const PATIENCE_MS = 30_000; // for one gate, before moving on
  * @typedef {object} Setup
  * @property {number} [delayMs] the mean response time of Slack and the target
  * @property {number} [postgresNodes] without it, there is one node on SQLite
- * @property {boolean} [hasChecks] each gate has a lookup and a read-back
+ * @property {'checks.toml' | 'grants.toml'} [extra] is added to signoff's configuration
  */
 
 class Rig {
@@ -39,7 +39,7 @@ class Rig {
    * @param {'signoff' | 'bolt'} name
    * @param {Setup} [setup]
    */
-  static async start(name, { delayMs = 0, postgresNodes, hasChecks } = {}) {
+  static async start(name, { delayMs = 0, postgresNodes, extra } = {}) {
     const rig = new Rig(delayMs);
     if (postgresNodes) rig.database = freshDatabase();
     const standInUrl = `http://${HOST}:${await listen(rig.standIn)}`;
@@ -49,7 +49,7 @@ class Rig {
         NODE_ENV: 'production',
         DATA: rig.dataDir,
         DATABASE: rig.database,
-        CHECKS: hasChecks ? 'on' : '',
+        EXTRA: extra ?? '',
         STAND_IN: standInUrl,
         SLACK_API_URL: `${standInUrl}/api/`,
         SLACK_BOT_TOKEN: 'xoxb-benchmark',

@@ -1,4 +1,4 @@
-// One HTTP server that plays Slack's Web API (/api/*) and the effect's target (/effect/<gate>, /lookup/<gate>, /confirm/<gate>).
+// One HTTP server that plays Slack's Web API (/api/*) and the effect's target (/<effect, lookup, confirm or undo>/<gate>).
 // A request counts when it arrives: a sender that dies before the answer has still caused it.
 import { EventEmitter } from 'node:events';
 import http from 'node:http';
@@ -6,7 +6,7 @@ import { text } from 'node:stream/consumers';
 import { setTimeout as sleep } from 'node:timers/promises';
 
 /** @typedef {{ at: number, ts?: string, blocks?: any[], body?: string, ending?: string }} Sighting */
-/** @typedef {'cards' | 'effects' | 'lookups' | 'confirms' | 'updates' | 'replies'} Sort */
+/** @typedef {'cards' | 'effects' | 'lookups' | 'confirms' | 'undos' | 'updates' | 'replies'} Sort */
 
 /** What the outside world has seen of one gate. Emits 'seen' whenever that grows. */
 class Gate extends EventEmitter {
@@ -14,6 +14,7 @@ class Gate extends EventEmitter {
   /** @type {Sighting[]} */ effects = [];
   /** @type {Sighting[]} */ lookups = [];
   /** @type {Sighting[]} */ confirms = [];
+  /** @type {Sighting[]} */ undos = [];
   /** @type {Sighting[]} */ updates = [];
   /** @type {Sighting[]} */ replies = [];
   // When each stage was reached; NaN until it is.
@@ -71,10 +72,10 @@ function createStandIn(gates, delayMs) {
    * @param {boolean | undefined} isJson
    */
   function answer(url, body, isJson) {
-    const [, call, id] = url.match(/^\/(effect|lookup|confirm)\/(.*)/) ?? [];
+    const [, call, id] = url.match(/^\/(effect|lookup|confirm|undo)\/(.*)/) ?? [];
     if (call) {
       gates.get(id)?.saw(/** @type {Sort} */ (`${call}s`));
-      return { ok: true };
+      return { ok: call !== 'confirm' || gates.get(id)?.effects.length !== 0 };
     }
     if (url === '/api/auth.test') return { ok: true, team_id: 'T1', user_id: 'UBOT', bot_id: 'B1' };
 
