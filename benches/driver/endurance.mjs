@@ -5,10 +5,11 @@ import { faults } from './figures.mjs';
 import { Rig, inFlight } from './rig.mjs';
 
 const KILLS = Number(process.env.KILLS ?? 1000);
-const LONGEST_LIFE_MS = 400;
-const PAUSE_BETWEEN_GATES_MS = 200;
+const SHORTEST_LIFE_MS = 250;
+const LONGEST_LIFE_MS = 600;
+const PAUSE_BETWEEN_GATES_MS = 500;
 const GRANT_MS = 2000;
-const LONGEST_RECOVERY_MS = 600_000;
+const LONGEST_RECOVERY_MS = 1_200_000;
 
 /** @typedef {import('./standin.mjs').Gate} Gate */
 
@@ -19,27 +20,32 @@ async function endurance() {
   while (batch[0].undos.length === 0) await sleep(100);
 
   let kills = 0;
+  /** @type {Promise<void>[]} */
+  const presses = [];
   const load = inFlight(async () => {
     while (kills < KILLS) {
       const gate = rig.newGate();
       batch.push(gate);
-      await rig.open(gate, AbortSignal.timeout(LONGEST_RECOVERY_MS));
-      await rig.press(gate);
+      // Not waited for, since a card that is in doubt is held back for ten seconds.
+      presses.push(rig.open(gate, AbortSignal.timeout(LONGEST_RECOVERY_MS)).then(() => rig.press(gate)));
       await sleep(Math.random() * 2 * PAUSE_BETWEEN_GATES_MS);
     }
   });
   for (; kills < KILLS; kills += 1) {
-    await sleep(Math.random() * LONGEST_LIFE_MS);
+    await sleep(SHORTEST_LIFE_MS + Math.random() * (LONGEST_LIFE_MS - SHORTEST_LIFE_MS));
     await rig.peer.kill();
     await rig.peer.start();
   }
+  const pressedAmidKills = batch.filter(({ ackedAt }) => ackedAt).length;
+  if (pressedAmidKills < KILLS) throw new Error(`the kills met only ${pressedAmidKills} approved gates`);
   await load;
+  await Promise.all(presses);
   await recovers(rig);
 
   const told = await everyGate(rig);
   console.log(rig.onTheHost('verify'));
   await rig.stop();
-  return { seen: { kills, gates: batch.length, ...outcomes([...told.values()]) }, wrong: wrongs(batch, told) };
+  return { seen: { kills, gates: batch.length, pressedAmidKills, ...outcomes([...told.values()]) }, wrong: wrongs(batch, told) };
 }
 
 /** @param {Rig} rig */
