@@ -121,10 +121,12 @@ impl Screen {
         Inbound::Interaction(payload)
     }
 
-    /// A card that only names an earlier gate as what it repeats does not count.
+    /// A card that only names another gate, as what it repeats or what replaced it, does not count.
     pub(super) fn ever_carried(&self, text: &str) -> bool {
-        let as_a_repeat = format!("repeats* `{text}");
-        self.versions().iter().any(|content| content.to_string().replace(&as_a_repeat, "").contains(text))
+        let (as_a_repeat, as_newer) = (format!("repeats* `{text}"), format!("newer request, `{text}"));
+        let own_words =
+            |content: &Value| content.to_string().replace(&as_a_repeat, "").replace(&as_newer, "");
+        self.versions().iter().any(|content| own_words(content).contains(text))
     }
 
     pub(super) fn ever_had_a_button_for(&self, gate: &str) -> bool {
