@@ -22,6 +22,7 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use clap::{Arg, CommandFactory, FromArgMatches, Parser};
+use futures_util::FutureExt;
 use url::Url;
 
 use crate::slack_ui::manifest;
@@ -130,7 +131,7 @@ impl Command {
                 clap_complete::generate(shell, &mut Self::command(), "signoff", &mut script);
                 print(script)?;
             }
-            Self::Record(command) => return Box::pin(command.run()).await,
+            Self::Record(command) => return command.run().boxed().await,
             Self::Verify(args) => return args.run().await,
             Self::Client(command) => return Ok(command.run().await),
             Self::Mcp { kind } => return Ok(mcp::run(kind).await),

@@ -19,6 +19,7 @@ mod host;
 mod lookup;
 mod mcp;
 mod messages;
+mod opaque;
 mod outbound;
 mod policy;
 mod record;

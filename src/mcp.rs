@@ -22,6 +22,7 @@ mod tools;
 use std::io::{self, Write};
 use std::process::ExitCode;
 
+use futures_util::FutureExt;
 use rmcp::model::{
     CacheScope, CallToolRequestParams, CallToolResponse, CallToolResult, Implementation, ListToolsResult,
     PaginatedRequestParams, ServerCapabilities, ServerConfig, Tool,
@@ -61,23 +62,15 @@ async fn serve_stdio(kind: Option<String>) -> anyhow::Result<()> {
     {
         return Err(error.into());
     }
-    match kind {
-        None => {
-            Handler { own_client: Some(client) }
-                .serve(stdio::Stdio::open(Toolset::Own))
-                .await?
-                .waiting()
-                .await?
-        }
-        Some(kind) => {
-            let stdio = stdio::Stdio::open(Toolset::OfAKind);
-            let proxy = Proxy {
-                own_access: Some(Access { client, kind }),
-                client_has_left: stdio.input_ended.clone(),
-            };
-            proxy.serve(stdio).await?.waiting().await?
-        }
+    let stdio = stdio::Stdio::open(if kind.is_some() { Toolset::OfAKind } else { Toolset::Own });
+    let handler = match kind {
+        None => Handler::Own(Some(client)),
+        Some(kind) => Handler::OfAKind(Proxy {
+            own_access: Some(Access { client, kind }),
+            client_has_left: stdio.input_ended.clone(),
+        }),
     };
+    handler.serve(stdio).await?.waiting().await?;
     Ok(())
 }
 
@@ -93,12 +86,6 @@ fn own_or_brought<'a, T: Send + Sync + 'static>(
     own.or_else(|| brought(context)).ok_or_else(|| ErrorData::invalid_request("No token.", None))
 }
 
-fn server_info(instructions: &str) -> ServerConfig {
-    ServerConfig::new(ServerCapabilities::builder().enable_tools().build())
-        .with_server_info(Implementation::new("signoff", env!("CARGO_PKG_VERSION")))
-        .with_instructions(instructions)
-}
-
 /// The list differs from token to token, so no shared cache may keep it.
 fn private_list(tools: Vec<Tool>) -> ListToolsResult {
     ListToolsResult::with_all_items(tools).with_ttl_ms(60_000).with_cache_scope(CacheScope::Private)
@@ -108,14 +95,21 @@ fn cancelled() -> ErrorData {
     ErrorData::internal_error("The call was cancelled. No gate was withdrawn.", None)
 }
 
-struct Handler {
-    /// Over HTTP there is none: each request brings its own.
-    own_client: Option<Client>,
+/// One type for both toolsets, since the SDK's whole server is compiled again for each type that it serves.
+enum Handler {
+    /// Over HTTP there is no client: each request brings its own.
+    Own(Option<Client>),
+    OfAKind(Proxy),
 }
 
 impl ServerHandler for Handler {
     fn get_info(&self) -> ServerConfig {
-        server_info(INSTRUCTIONS)
+        ServerConfig::new(ServerCapabilities::builder().enable_tools().build())
+            .with_server_info(Implementation::new("signoff", env!("CARGO_PKG_VERSION")))
+            .with_instructions(match self {
+                Self::Own(_) => INSTRUCTIONS,
+                Self::OfAKind(_) => proxy::INSTRUCTIONS,
+            })
     }
 
     async fn list_tools(
@@ -123,7 +117,10 @@ impl ServerHandler for Handler {
         _: Option<PaginatedRequestParams>,
         context: RequestContext<RoleServer>,
     ) -> Result<ListToolsResult, ErrorData> {
-        let client = own_or_brought(self.own_client.as_ref(), &context)?;
+        let client = match self {
+            Self::Own(client) => own_or_brought(client.as_ref(), &context)?,
+            Self::OfAKind(proxy) => return proxy.list_tools(context).boxed().await,
+        };
         let (agent, kinds) = tokio::try_join!(client.agent(), client.kinds())
             .map_err(|error| ErrorData::internal_error(error.to_string(), None))?;
         Ok(private_list(tools::all(&agent, &kinds)))
@@ -134,11 +131,11 @@ impl ServerHandler for Handler {
         request: CallToolRequestParams,
         context: RequestContext<RoleServer>,
     ) -> Result<CallToolResponse, ErrorData> {
-        let call = calls::call(
-            own_or_brought(self.own_client.as_ref(), &context)?,
-            &request.name,
-            request.arguments.unwrap_or_default(),
-        );
+        let client = match self {
+            Self::Own(client) => own_or_brought(client.as_ref(), &context)?,
+            Self::OfAKind(proxy) => return proxy.call_tool(request, context).await,
+        };
+        let call = calls::call(client, &request.name, request.arguments.unwrap_or_default()).boxed();
         match context.ct.run_until_cancelled(call).await {
             Some(Ok(result)) => Ok(CallToolResult::structured(result).into()),
             Some(Err(error)) if error.is::<calls::NoSuchTool>() => {

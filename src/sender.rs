@@ -13,6 +13,8 @@ mod message;
 mod report;
 mod tool;
 
+use futures_util::FutureExt;
+
 use self::conditions::Conditions;
 pub use self::errand::Miss;
 use self::report::Finding;
@@ -61,7 +63,7 @@ impl Sender {
             Action::SlackMessage(action) => message::post(self.slack.as_ref(), action, attempt).await,
             Action::Email(action) => email::send(action, gate.as_str(), attempt).await,
             Action::Tool(action) => {
-                Box::pin(tool::call(&self.tool_servers, kind, action, &config.secrets, deadline)).await
+                tool::call(&self.tool_servers, kind, action, &config.secrets, deadline).boxed().await
             }
         };
         finding.scrubbed(secrets)

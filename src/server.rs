@@ -13,6 +13,7 @@ use std::time::Duration;
 
 use anyhow::Context;
 use axum::serve::ListenerExt;
+use futures_util::FutureExt;
 use secrecy::ExposeSecret;
 use tokio::net::TcpListener;
 use tokio::task::JoinSet;
@@ -65,7 +66,7 @@ impl Server {
         let directory = api.clone().map(Directory::new);
         let service = Service::connect(&options.database, options.clock, config, directory).await?;
         service.sealing.use_key(options.record_key).await?;
-        Box::pin(service.upkeep.follow_restore(options.is_restored)).await?;
+        service.upkeep.follow_restore(options.is_restored).boxed().await?;
         let presence = service.upkeep.arrive(&options.database).await?;
         service.upkeep.follow_configuration().await?;
 
@@ -186,7 +187,7 @@ impl Server {
 
     /// What `signoff verify` would find.
     pub async fn faults_in_the_record(&self) -> anyhow::Result<Vec<String>> {
-        Ok(Box::pin(self.service.faults_in_the_record()).await?.iter().map(ToString::to_string).collect())
+        Ok(self.service.faults_in_the_record().boxed().await?.iter().map(ToString::to_string).collect())
     }
 
     /// One sweep now, besides those that come every second.
@@ -242,7 +243,7 @@ impl Server {
         self.stop_couriers.cancel();
         let couriers = join(&mut self.couriers).await;
         // What is left is sealed at the next start.
-        tokio::time::timeout(LAST_REQUESTS, Box::pin(self.service.sealing.seal())).await.ok();
+        tokio::time::timeout(LAST_REQUESTS, self.service.sealing.seal().boxed()).await.ok();
         self.service.node.close().await;
         self.presence.end();
         tasks.and(couriers)

@@ -48,7 +48,6 @@ mod veto;
 mod wanted;
 
 use std::ops::Deref;
-use std::sync::Arc;
 
 pub use self::answers::Lookups;
 pub use self::asking::{Asking, Party};
@@ -68,6 +67,7 @@ pub use self::staffing::Staff;
 pub use self::tools::Called;
 pub use self::trial::Trial;
 pub use self::verify::{Verdict, Witnesses};
+use crate::opaque::Opaque;
 pub use crate::store::{
     Backlog, Bulletin, Carrier, Clock, DECISION_BANDS, Lease, Presence, Purpose, Recipient, Setback, Task,
     Token, back_up, is_being_served, is_postgres_url, mark_as_left_behind, move_to_postgres,
@@ -80,16 +80,16 @@ macro_rules! use_cases {
         #[derive(Clone)]
         pub struct Service {
             $(pub $group: $Group,)*
-            context: Arc<Context>,
+            context: Opaque<Context>,
         }
 
         impl Service {
-            fn new(context: Arc<Context>) -> Self {
+            fn new(context: Opaque<Context>) -> Self {
                 Self { $($group: $Group { context: context.clone() },)* context }
             }
         }
 
-        $($(#[$doc])* #[derive(Clone)] pub struct $Group { context: Arc<Context> })*
+        $($(#[$doc])* #[derive(Clone)] pub struct $Group { context: Opaque<Context> })*
         use_cases!(Service $($Group)*);
     };
     ($($Type:ident)*) => {$(

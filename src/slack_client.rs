@@ -37,13 +37,14 @@ pub use self::history::{Search, Sought, Stretch};
 use self::link::Link;
 pub use self::socket::Socket;
 pub use self::workspace::Identity;
+use crate::opaque::Opaque;
 
 type Result<T, E = SlackError> = std::result::Result<T, E>;
 
 /// A client for one Slack app. Clones share their connections and what they know of Slack's health.
 #[derive(Clone)]
 pub struct SlackClient {
-    connector: Arc<Connector>,
+    connector: Opaque<Connector>,
     token: Arc<SecretString>,
     link: Arc<Mutex<Link>>,
     workspaces: Arc<OnceCell<Vec<Option<String>>>>,
@@ -73,7 +74,7 @@ struct Identified {
 
 impl SlackClient {
     pub fn new(api_url: Url, bot_token: SecretString) -> Result<Self, SetupError> {
-        let connector = Arc::new(Connector::new(api_url)?);
+        let connector = Connector::new(api_url)?.into();
         let token = Arc::new(bot_token.expose_secret().trim().into());
         Ok(Self { connector, token, link: Arc::default(), workspaces: Arc::default() })
     }

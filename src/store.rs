@@ -87,7 +87,6 @@ pub use self::peers::Peer;
 use self::pool::Pool;
 pub use self::presence::{Presence, is_being_served};
 use self::readers::Readers;
-use self::recent::Recent;
 use self::relay::Broadcaster;
 pub use self::scope::{Scope, Stage};
 pub use self::sealing::{Inheritance, NewLeaf};
@@ -104,6 +103,7 @@ pub use self::tokens::{Purpose, Token};
 use self::transaction::Shared;
 use self::writer::Writer;
 use crate::gate::GateId;
+use crate::opaque::Opaque;
 
 const WAIT_FOR_CONNECTION: Duration = Duration::from_secs(5);
 
@@ -153,8 +153,7 @@ pub struct Store {
     backend: Backend,
     clock: Clock,
     signals: Arc<Signals>,
-    pub notary: Arc<Notary>,
-    recent: Arc<Recent>,
+    shared: Opaque<Shared>,
     last_reading: Arc<LastReading>,
     /// Tells this process from others on the same database.
     node: Arc<str>,
@@ -165,12 +164,16 @@ pub struct Store {
 #[derive(Clone)]
 enum Backend {
     Sqlite { readers: Arc<Readers>, writer: Writer },
-    Postgres { pool: Arc<Pool>, broadcaster: Broadcaster },
+    Postgres { pool: Opaque<Pool>, broadcaster: Broadcaster },
 }
 
 impl Store {
     pub fn signals(&self) -> &Arc<Signals> {
         &self.signals
+    }
+
+    pub fn notary(&self) -> &Notary {
+        &self.shared.notary
     }
 
     /// How many of this process's writes have failed. Reads can go on working, as on a full disk.
@@ -184,10 +187,6 @@ impl Store {
 
     fn is_postgres(&self) -> bool {
         matches!(self.backend, Backend::Postgres { .. })
-    }
-
-    fn shared(&self) -> Shared {
-        Shared { notary: self.notary.clone(), recent: self.recent.clone() }
     }
 }
 

@@ -4,7 +4,6 @@
 //! Connecting gets half of the time left, so it always fails as itself, before the whole request does.
 
 use std::collections::HashMap;
-use std::sync::Arc;
 use std::time::Duration;
 
 use futures_util::future::BoxFuture;
@@ -17,6 +16,7 @@ use tower::util::MapFutureLayer;
 
 use super::{Attempt, Captured, Failure, Response, read_ca_file, unusable_ca_file};
 use crate::gate::action::{HttpBody, HttpCall};
+use crate::opaque::Opaque;
 use crate::outbound::{self, SetupError};
 use crate::seam;
 
@@ -32,20 +32,20 @@ tokio::task_local! {
 
 #[derive(Clone)]
 pub struct Clients {
-    usual: Client,
+    usual: Opaque<Client>,
     /// By the contents of a `ca_file`.
-    private: Arc<Mutex<HashMap<Vec<u8>, Client>>>,
+    private: Opaque<Mutex<HashMap<Vec<u8>, Client>>>,
 }
 
 impl Clients {
     pub fn new() -> Result<Self, SetupError> {
-        Ok(Self { usual: builder()?.build()?, private: Arc::default() })
+        Ok(Self { usual: builder()?.build()?.into(), private: Opaque::default() })
     }
 
     pub(super) async fn for_call(&self, call: &HttpCall) -> Result<Client, Failure> {
         match &call.ca_file {
             Some(path) => self.trusting(read_ca_file(path).await?),
-            None => Ok(self.usual.clone()),
+            None => Ok(Client::clone(&self.usual)),
         }
     }
 

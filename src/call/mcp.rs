@@ -21,6 +21,7 @@ use super::{Failure, Revealed};
 use crate::config::Secrets;
 use crate::gate::Json;
 use crate::gate::action::Call;
+use crate::opaque::Opaque;
 
 /// A secret that has changed by then gives a new connection.
 const SECRETS_READ_EVERY: Duration = Duration::from_secs(60);
@@ -28,7 +29,7 @@ const SECRETS_READ_EVERY: Duration = Duration::from_secs(60);
 /// Clones share their connections.
 #[derive(Clone, Default)]
 pub struct ToolServers {
-    by_kind: Arc<Mutex<HashMap<String, Arc<Place>>>>,
+    by_kind: Opaque<Mutex<HashMap<String, Arc<Place>>>>,
     processes: Processes,
 }
 

@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use axum::Router;
+use futures_util::FutureExt;
 use reqwest::{Body, RequestBuilder, Response};
 use serde::de::DeserializeOwned;
 use tokio::time::{Instant, sleep, timeout};
@@ -33,12 +34,12 @@ impl Client {
     }
 
     pub(super) async fn call<T: DeserializeOwned>(&self, request: RequestBuilder) -> Result<T> {
-        self.read(self.send(request.timeout(CALL_TIMEOUT)).await?).await
+        self.read(self.send(request.timeout(CALL_TIMEOUT)).boxed().await?).await
     }
 
     /// A call that the server is meant to hold, so that its silence says nothing.
     pub(super) async fn poll<T: DeserializeOwned>(&self, request: RequestBuilder) -> Result<T> {
-        self.read(self.exchange(request.timeout(CALL_TIMEOUT)).await?).await
+        self.read(self.exchange(request.timeout(CALL_TIMEOUT)).boxed().await?).await
     }
 
     /// Waits for a server that is busy, but not for one that answers nothing.

@@ -2,6 +2,7 @@
 
 use axum::extract::{Path, RawQuery, State};
 use axum::response::{IntoResponse, Redirect, Response};
+use futures_util::FutureExt;
 use serde_json::Value;
 
 use super::controls::Verb;
@@ -32,7 +33,7 @@ pub async fn act(
     let kind = Fields::in_query(&query).text("kind");
     let returned = match fields.get("do").and_then(|verb| verb.parse().ok()) {
         None => Returned::refused(fields, Error::BadRequest(NOTHING_TO_DO.into()), ""),
-        Some(verb) => match Box::pin(carry_out(&service, &visitor.caller, &id, verb, &fields)).await {
+        Some(verb) => match carry_out(&service, &visitor.caller, &id, verb, &fields).boxed().await {
             Ok(()) => {
                 fields = fields.only(|name, _| !takes(verb, name));
                 if verb != Verb::Edit && !fields.iter().any(|(name, text)| holds_work(name, text)) {

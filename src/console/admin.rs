@@ -2,6 +2,7 @@
 
 use axum::extract::{RawQuery, State};
 use axum::response::{IntoResponse, Redirect};
+use futures_util::FutureExt;
 use maud::{Markup, html};
 
 use super::fields::Fields;
@@ -43,7 +44,7 @@ pub async fn submit(State(service): State<Service>, Posted(visitor, fields): Pos
 async fn page(service: &Service, visitor: &Visitor, days: u16, returned: &Returned) -> Page {
     let oversight = service.reading.oversight(&visitor.caller, days).await?;
     let kinds = service.kinds.seen_by(&visitor.caller).await?;
-    let attention = Box::pin(attention::list(service, visitor, &oversight)).await?;
+    let attention = attention::list(service, visitor, &oversight).boxed().await?;
     let untouched = Returned::default();
     let ttls = html! {
         @for kind in &kinds {

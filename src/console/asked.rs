@@ -1,5 +1,6 @@
 //! All that someone must be shown of a gate before they decide it, on its own page or among others.
 
+use futures_util::FutureExt;
 use maud::{Markup, html};
 
 use super::parts::{self, Text};
@@ -14,7 +15,7 @@ pub async fn standing(
     visitor: &Visitor,
     gate: &Gate,
 ) -> (Standing, Option<service::Error>) {
-    match Box::pin(service.decisions.standing(&visitor.caller, gate)).await {
+    match service.decisions.standing(&visitor.caller, gate).boxed().await {
         Ok(standing) => (standing, None),
         Err(error) => (service.unlisted(&visitor.caller), Some(error)),
     }

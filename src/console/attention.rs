@@ -1,5 +1,6 @@
 //! The top of the admins' page: everything that needs one of them.
 
+use futures_util::FutureExt;
 use jiff::Timestamp;
 use maud::{Markup, html};
 
@@ -22,7 +23,7 @@ pub async fn list(service: &Service, visitor: &Visitor, oversight: &Oversight) -
     failing.retain(|gate| {
         !alerts.iter().any(|open| open.alert.cause == Cause::FailingUndo && open.alert.subject == gate.id.0)
     });
-    let (missing, has_more) = Box::pin(service.deliveries.missing(&visitor.caller, oversight.since)).await?;
+    let (missing, has_more) = service.deliveries.missing(&visitor.caller, oversight.since).boxed().await?;
 
     let mut lines: Vec<_> = alerts
         .iter()

@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use axum::extract::{RawQuery, State};
 use axum::http::StatusCode;
+use futures_util::FutureExt;
 use jiff::Timestamp;
 use jiff::civil::Date;
 use jiff::tz::TimeZone;
@@ -31,7 +32,7 @@ pub async fn show(State(service): State<Service>, visitor: Visitor, query: RawQu
     let now = service.now().await?;
     let found = match period(&fields) {
         Ok(during) => {
-            match Box::pin(service.reading.history(&visitor.caller, &list_query(&fields), during)).await {
+            match service.reading.history(&visitor.caller, &list_query(&fields), during).boxed().await {
                 Err(error @ Error::Refused { .. }) => Err(Returned::refused(fields.clone(), error, "search")),
                 page => Ok(page?),
             }

@@ -2,6 +2,7 @@
 
 use axum::extract::{RawQuery, State};
 use axum::response::{IntoResponse, Redirect};
+use futures_util::FutureExt;
 use jiff::Timestamp;
 use maud::{Markup, html};
 
@@ -41,7 +42,7 @@ struct View<'a> {
 pub async fn show(State(service): State<Service>, visitor: Visitor, query: RawQuery) -> Page {
     let fields = Fields::in_query(&query);
     let view = View {
-        survey: Box::pin(service.reading.survey(&visitor.caller, true)).await?,
+        survey: service.reading.survey(&visitor.caller, true).boxed().await?,
         kind: fields.get("kind").filter(|kind| !kind.is_empty()),
         line: fields
             .get("line")
@@ -53,7 +54,7 @@ pub async fn show(State(service): State<Service>, visitor: Visitor, query: RawQu
     let [mine, unknown, others] = LINES;
     let waiting = view.page(mine).await?;
     let (unknown, others) = (view.section(unknown).await?, view.section(others).await?);
-    let ended = Box::pin(view.ended(&service, &visitor)).await?;
+    let ended = view.ended(&service, &visitor).boxed().await?;
     let ids = || waiting.gates.iter().map(|(id, _)| ("gate", id.as_str()));
     let content = html! {
         div #queue data-live {
@@ -86,7 +87,7 @@ pub async fn next(State(service): State<Service>, visitor: Visitor, query: RawQu
     let fields = Fields::in_query(&query);
     let (kind, id) = (fields.get("kind"), fields.get("after").or(fields.get("before")).unwrap_or_default());
     let gate = service.reading.gate(&visitor.caller, &id.into()).await?;
-    let survey = Box::pin(service.reading.survey(&visitor.caller, false)).await?;
+    let survey = service.reading.survey(&visitor.caller, false).boxed().await?;
     let address = match survey.beside(&gate, kind, fields.get("after").is_none()).await? {
         Some(id) => parts::address_among(&id, kind),
         None => parts::address_with("./", kind.map(|kind| ("kind", kind))),
@@ -117,7 +118,7 @@ impl View<'_> {
             };
             (gate.gate.id, row)
         };
-        Box::pin(self.survey.page(line, self.kind, places, draw)).await
+        self.survey.page(line, self.kind, places, draw).boxed().await
     }
 
     async fn section(&self, line @ (_, name, heading): (Line, &str, &str)) -> service::Result<Markup> {

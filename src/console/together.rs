@@ -6,6 +6,7 @@
 
 use axum::extract::{RawQuery, State};
 use axum::http::StatusCode;
+use futures_util::FutureExt;
 use indexmap::IndexSet;
 use maud::{Markup, html};
 
@@ -47,8 +48,8 @@ pub async fn decide(State(service): State<Service>, Posted(visitor, fields): Pos
             Verb::Approve => Ballot::Approve { shown, comment, edits: Input::new() },
             _ => Ballot::Reject { shown: Some(shown), comment },
         };
-        let decided = Box::pin(service.decisions.decide(caller, &id, ballot, false)).await;
-        let result = match Box::pin(service.as_told_to(caller, decided)).await {
+        let decided = service.decisions.decide(caller, &id, ballot, false).boxed().await;
+        let result = match service.as_told_to(caller, decided).boxed().await {
             // The comment would be refused for the rest as well.
             Err(error @ Error::Refused { refusal: Refusal::InvalidField { .. }, .. }) => {
                 let returned = Returned::refused(fields, error, "comment");
@@ -139,7 +140,7 @@ async fn page(
             Some(_) => returned.fields.all("chosen").any(|chosen| chosen == tick_for(gate)),
         };
         let (gate, is_offered) =
-            match Box::pin(entry(service, visitor, id, bytes < MOST_BYTES, is_ticked)).await {
+            match entry(service, visitor, id, bytes < MOST_BYTES, is_ticked).boxed().await {
                 Err(error @ (Error::NotFound(_) | Error::Unchecked(_) | Error::SetAside(_))) => {
                     (html! { p.banner.plain { (Text(id.as_str())) ": " (error) } }, false)
                 }

@@ -14,6 +14,7 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
+use futures_util::FutureExt;
 
 use super::env_file;
 use super::installation::{Installation, record_key};
@@ -121,7 +122,7 @@ async fn check_configuration(path: &Path, findings: &mut Findings) -> Option<Con
         check_roster(roster, &config, findings).await;
     }
     for (kind, effect) in config.kinds.values().filter_map(|kind| Some((kind, kind.tool_effect()?))) {
-        Box::pin(tools::check(&kind.name, effect, &config, findings)).await;
+        tools::check(&kind.name, effect, &config, findings).boxed().await;
     }
     for name in config.notifiers.keys() {
         findings.note(&format!("notifier {name}"), "not tried, since that would reach someone");

@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use anyhow::{Context, Result, ensure};
+use futures_util::FutureExt;
 use secrecy::ExposeSecret;
 
 use super::env_file;
@@ -66,7 +67,7 @@ impl Args {
             "there is no database at {database}; name it with --database"
         );
         let service = Service::connect(&database, Clock::system(), config, None).await?;
-        let done = Box::pin(self.change(&service, current)).await;
+        let done = self.change(&service, current).boxed().await;
         service.node.close().await;
         done
     }

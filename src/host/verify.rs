@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use anyhow::{Context, Result, bail, ensure};
+use futures_util::FutureExt;
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 
 use super::installation::{Installation, record_key};
@@ -38,7 +39,7 @@ impl Args {
         let kept = self.checkpoint.as_deref().map(read_checkpoints).transpose()?.unwrap_or_default();
         let (is_sound, lines) = match &self.export {
             Some(path) => self.check_export(path, &kept)?,
-            None => Box::pin(self.check_database(&kept)).await?,
+            None => self.check_database(&kept).boxed().await?,
         };
         say(&lines.join("\n"))?;
         Ok(if is_sound { ExitCode::SUCCESS } else { ExitCode::FAILURE })
@@ -104,7 +105,7 @@ impl Args {
             bar.set_position(done);
         };
         let verdict =
-            Inspection::of(&database, async |stored| Box::pin(stored.verify(&witnesses, &progress)).await)
+            Inspection::of(&database, async |stored| stored.verify(&witnesses, &progress).boxed().await)
                 .await;
         bar.finish_and_clear();
         let name = if is_postgres_url(&database) { "PostgreSQL" } else { &database };

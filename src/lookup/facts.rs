@@ -1,5 +1,6 @@
 //! Looking up a gate's facts.
 
+use futures_util::FutureExt;
 use futures_util::future::join_all;
 
 use super::{Answered, Looker, Patience, Trouble};
@@ -49,7 +50,8 @@ impl Looker {
     ) -> Result<Vec<Fact>, Trouble> {
         let call = lookup.call.build(&gate.values(kind, None));
         let call = call.map_err(|why| Trouble::lasting(format!("cannot be made: {why}.")))?;
-        let answered = self.ask(&kind.name, &lookup.call, &call, &config.secrets, Patience::Timed).await?;
+        let answered =
+            self.ask(&kind.name, &lookup.call, &call, &config.secrets, Patience::Timed).boxed().await?;
         // A configuration has formulas for each of its kinds and facts.
         facts_in(&answered, lookup, specs, &config.formulas[&kind.name])
     }

@@ -1,5 +1,6 @@
 //! One look by a kind's `confirm`. What to believe of it is for the step to say.
 
+use futures_util::FutureExt;
 use reqwest::StatusCode;
 
 use super::{Answered, Looker, Patience, Trouble};
@@ -22,7 +23,8 @@ impl Looker {
             Ok(call) => call,
             Err(why) => return Seen::NoWay(format!("The confirm cannot be made: {why}.")),
         };
-        let answered = self.ask(&kind.name, &confirm.call, &call, &config.secrets, Patience::Endless).await;
+        let answered =
+            self.ask(&kind.name, &confirm.call, &call, &config.secrets, Patience::Endless).boxed().await;
         let seen = answered.and_then(|answered| judge(&answered, conditions, Sought { gate, kind, results }));
         self.count(&kind.name, "read_back", &seen);
         seen.unwrap_or_else(|trouble| Seen::Trouble(format!("The confirm {}", trouble.problem)))

@@ -157,6 +157,7 @@ impl Looker {
         let call = call.map_err(|why| Trouble::lasting(format!("cannot be asked: {why}.")))?;
         let answered = self
             .ask(&format!("roster {}", roster.name), &roster.call, &call, &config.secrets, Patience::Timed)
+            .boxed()
             .await?;
         if began.elapsed() >= roster.cache {
             return Err(Trouble::lasting("took longer to answer than its cache lasts; lengthen cache."));

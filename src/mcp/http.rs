@@ -34,9 +34,8 @@ pub fn router(api: Router, url: Url, stopping: CancellationToken) -> anyhow::Res
         // A proxy may give this server any name. A rebound page has no token, and a foreign origin.
         .disable_allowed_hosts();
     let sessions = Arc::new(NeverSessionManager::default());
-    let own =
-        StreamableHttpService::new(|| Ok(Handler { own_client: None }), sessions.clone(), config.clone());
-    let proxy = StreamableHttpService::new(|| Ok(Proxy::default()), sessions, config);
+    let own = StreamableHttpService::new(|| Ok(Handler::Own(None)), sessions.clone(), config.clone());
+    let proxy = StreamableHttpService::new(|| Ok(Handler::OfAKind(Proxy::default())), sessions, config);
     let of_kinds = Router::new()
         .route_service("/mcp/{kind}", proxy)
         .route_layer(middleware::from_fn_with_state(Toolset::OfAKind, mend_message))

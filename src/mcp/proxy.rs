@@ -4,19 +4,20 @@ use std::convert::Infallible;
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
+use futures_util::FutureExt;
 use jiff::Timestamp;
 use rmcp::model::{
     CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, JsonObject, ListToolsResult,
-    PaginatedRequestParams, ProgressNotificationParam, ServerConfig, Tool,
+    ProgressNotificationParam, Tool,
 };
 use rmcp::service::RequestContext;
-use rmcp::{ErrorData, RoleServer, ServerHandler};
+use rmcp::{ErrorData, RoleServer};
 use serde_json::{Value, json};
 use tokio::time::Instant;
 use tokio_util::sync::CancellationToken;
 
 use super::cancellations::Cancellations;
-use super::{brought, private_list, server_info};
+use super::{brought, private_list};
 use crate::client::{Client, words};
 use crate::gate::tool::ARGUMENTS;
 use crate::gate::{GateId, Json, Status, duration};
@@ -29,7 +30,7 @@ const PROGRESS_EVERY: Duration = Duration::from_secs(2);
 /// Whoever collects a result later than this may not be the one who asked, and could take it for a new one.
 const OLD_AFTER: Duration = Duration::from_mins(10);
 
-const INSTRUCTIONS: &str = "Tools that take signoff_reason run only once people approve the call, which may take \
+pub const INSTRUCTIONS: &str = "Tools that take signoff_reason run only once people approve the call, which may take \
     minutes or hours. If a result says that they are still deciding, repeat the same call later to pick up the \
     answer. That does not ask or act twice.";
 
@@ -48,14 +49,9 @@ pub struct Proxy {
     pub client_has_left: CancellationToken,
 }
 
-impl ServerHandler for Proxy {
-    fn get_info(&self) -> ServerConfig {
-        server_info(INSTRUCTIONS)
-    }
-
-    async fn list_tools(
+impl Proxy {
+    pub async fn list_tools(
         &self,
-        _: Option<PaginatedRequestParams>,
         context: RequestContext<RoleServer>,
     ) -> Result<ListToolsResult, ErrorData> {
         let Access { client, kind } = super::own_or_brought(self.own_access.as_ref(), &context)?;
@@ -66,7 +62,7 @@ impl ServerHandler for Proxy {
         listed.await.map(private_list).map_err(|error| ErrorData::internal_error(error.to_string(), None))
     }
 
-    async fn call_tool(
+    pub async fn call_tool(
         &self,
         request: CallToolRequestParams,
         context: RequestContext<RoleServer>,
@@ -76,7 +72,7 @@ impl ServerHandler for Proxy {
             biased;
             () = context.ct.cancelled() => Err(super::cancelled()),
             // As a result, not a protocol error, so that the model reads it and can correct itself.
-            result = Box::pin(call(access, request, &context, &self.client_has_left)) => {
+            result = call(access, request, &context, &self.client_has_left).boxed() => {
                 Ok(result.unwrap_or_else(|error| error_result(format!("{error:#}"))).into())
             }
         }

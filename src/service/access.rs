@@ -2,6 +2,7 @@
 
 use std::slice::from_ref;
 
+use futures_util::FutureExt;
 use futures_util::future::join_all;
 use jiff::Timestamp;
 
@@ -36,7 +37,7 @@ impl Context {
         let rosters: Vec<_> =
             members.rosters.iter().filter_map(|name| config.rosters.get(name)).map(is_on_call).collect();
         let (mut answers, in_slack) =
-            tokio::join!(join_all(rosters), Box::pin(self.is_among(&members, person, now)));
+            tokio::join!(join_all(rosters), self.is_among(&members, person, now).boxed());
         answers.push(in_slack);
         any(answers)
     }
@@ -62,9 +63,10 @@ impl Context {
         if let Some(entry) = list.iter().find(names) {
             return Ok(Some(admit(entry)));
         }
-        let answers =
-            join_all(list.iter().map(|entry| self.is_on(from_ref(entry), Some(gate), person, config, now)))
-                .await;
+        let answers = join_all(
+            list.iter().map(|entry| self.is_on(from_ref(entry), Some(gate), person, config, now).boxed()),
+        )
+        .await;
         let entry = list
             .iter()
             .zip(&answers)
@@ -137,7 +139,7 @@ impl Context {
     ) -> Result<bool> {
         let lists =
             if gate.emergency.is_some() { gate.reviewers(config) } else { gate.live_approvers(config) };
-        self.is_on(&lists, Some(gate), person, config, now).await
+        self.is_on(&lists, Some(gate), person, config, now).boxed().await
     }
 
     pub(super) async fn may_break_glass(
@@ -148,14 +150,14 @@ impl Context {
         now: Timestamp,
     ) -> Result<bool> {
         match config.kinds.get(&gate.kind).filter(|kind| gate.has_glass(kind)) {
-            Some(kind) => Box::pin(self.is_on(&kind.break_glass, Some(gate), person, config, now)).await,
+            Some(kind) => self.is_on(&kind.break_glass, Some(gate), person, config, now).boxed().await,
             None => Ok(gate.emergency.as_ref().is_some_and(|emergency| emergency.by.is(person))),
         }
     }
 
     pub(super) async fn may_open(&self, caller: &Caller, kind: &Kind, config: &Config) -> Result<bool> {
         match kind.requesters.as_ref().filter(|_| caller.actor.is_person()) {
-            Some(list) => self.is_on(list, None, &caller.actor, config, self.now().await?).await,
+            Some(list) => self.is_on(list, None, &caller.actor, config, self.now().await?).boxed().await,
             None => Ok(is_offered(config, caller, &kind.name)),
         }
     }
@@ -164,7 +166,9 @@ impl Context {
     pub(super) async fn is_from_a_stranger(&self, gate: &Gate, config: &Config, now: Timestamp) -> bool {
         let kind = config.kinds.get(&gate.kind);
         match kind.and_then(|kind| config.list_that_vouches_for(&gate.requester, kind)) {
-            Some(list) => !self.is_on(list, None, &gate.requester, config, now).await.unwrap_or(false),
+            Some(list) => {
+                !self.is_on(list, None, &gate.requester, config, now).boxed().await.unwrap_or(false)
+            }
             None => false,
         }
     }
@@ -212,7 +216,7 @@ impl Context {
                     || (may_agree && is_approver.await.unwrap_or(false))
                     || (!is_barred && may_break_glass.await.unwrap_or(false)))
         };
-        let sees_it_whole = !gate.keeps_something_from_its_requester() || Box::pin(has_a_say()).await;
+        let sees_it_whole = !gate.keeps_something_from_its_requester() || has_a_say().boxed().await;
         match sees_it_whole {
             true => gate,
             false => StoredGate { gate: gate.gate.requesters_copy().into(), ..gate },
@@ -263,7 +267,7 @@ impl Context {
         caller: &Caller,
         id: &GateId,
     ) -> Result<StoredGate> {
-        let (gate, mut standing) = (self.visible(caller, id).await?, self.unlisted(caller));
+        let (gate, mut standing) = (self.visible(caller, id).boxed().await?, self.unlisted(caller));
         // Slack is asked only if its answer matters.
         if self.check(&standing, control, &gate).is_err() {
             let now = self.now().await?;

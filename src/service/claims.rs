@@ -1,5 +1,7 @@
 //! Claims and outcomes, for the server and for requesters.
 
+use futures_util::FutureExt;
+
 use super::{Claims, Context, Error, Result, random_hex};
 use crate::gate::{Caller, Claimant, Command, Control, GateId, Outcome, Refusal, Status, sha256_hex};
 use crate::messages::StoredGate;
@@ -44,7 +46,7 @@ impl Claims {
     pub async fn claim(&self, caller: &Caller, id: &GateId, digest: &str) -> Result<(StoredGate, String)> {
         let mut gate = self.requesters_own(caller, id, "claim").await?;
         if gate.is_queued() {
-            Box::pin(self.give_turns_in(&gate.kind)).await?;
+            self.give_turns_in(&gate.kind).boxed().await?;
             gate = self.stored(id).await?;
         }
         let gate = self.up_to_date(gate, self.now().await?).await?;
@@ -81,7 +83,7 @@ impl Claims {
 
     /// An admin's finding on an outcome that is in doubt.
     pub async fn resolve(&self, caller: &Caller, id: &GateId, finding: ResolveRequest) -> Result<StoredGate> {
-        let gate = self.visible(caller, id).await?;
+        let gate = self.visible(caller, id).boxed().await?;
         self.check(&self.unlisted(caller), Control::Resolve, &gate)?;
         let command = || Command::Resolve { caller, ending: finding.state, comment: finding.comment.clone() };
         match self.apply(gate, command).await {
@@ -100,7 +102,7 @@ impl Claims {
 
 impl Context {
     pub(super) async fn requesters_own(&self, caller: &Caller, id: &GateId, to: &str) -> Result<StoredGate> {
-        let gate = self.visible(caller, id).await?;
+        let gate = self.visible(caller, id).boxed().await?;
         match gate.requester.is(&caller.actor) {
             true => Ok(gate),
             false => Err(Error::forbidden(format!("Only the requester can {to} a gate."))),

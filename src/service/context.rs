@@ -4,6 +4,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use futures_util::FutureExt;
 use jiff::Timestamp;
 use parking_lot::{Mutex, RwLock};
 use tokio_util::sync::CancellationToken;
@@ -96,7 +97,7 @@ impl Context {
     }
 
     pub(super) async fn stored(&self, id: &GateId) -> Result<StoredGate> {
-        self.store.gate(id).await?.ok_or(Error::NotFound("gate"))
+        self.store.gate(id).boxed().await?.ok_or(Error::NotFound("gate"))
     }
 
     pub(super) async fn kin_of(&self, gate: &Gate) -> Result<Kin> {
@@ -110,7 +111,7 @@ impl Context {
         command: impl Fn() -> Command<'a>,
     ) -> Result<Committed> {
         loop {
-            match Box::pin(self.attempt(&gate, command(), &self.config())).await? {
+            match self.attempt(&gate, command(), &self.config()).boxed().await? {
                 Some(committed) => return Ok(committed),
                 None => gate = self.stored(&gate.id).await?,
             }
@@ -149,7 +150,7 @@ impl Context {
     }
 
     async fn commit(&self, update: Update) -> Result<Option<Committed>> {
-        Ok(Box::pin(self.store.commit(update)).await?.inspect(|committed| self.observe(committed)))
+        Ok(self.store.commit(update).boxed().await?.inspect(|committed| self.observe(committed)))
     }
 
     /// The gate as time has left it, fit to tell a caller. That it has run out is stored first: a
@@ -157,7 +158,7 @@ impl Context {
     /// only one of the two can be true.
     pub(super) async fn up_to_date(&self, gate: StoredGate, now: Timestamp) -> Result<StoredGate> {
         if gate.has_lapsed(now) && !planted!(UnstoredLapse) {
-            return Ok(Box::pin(self.apply(gate, || Command::Tick)).await?.gate);
+            return Ok(self.apply(gate, || Command::Tick).boxed().await?.gate);
         }
         Ok(gate.caught_up(now))
     }

@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use futures_util::FutureExt;
 use secrecy::SecretString;
 
 use super::offboarding::holder_now;
@@ -20,7 +21,7 @@ pub struct Minted {
 
 impl Credentials {
     pub async fn authenticate(&self, secret: &str, purpose: Purpose, via: Via) -> Result<Caller> {
-        Ok(self.look_up(secret, purpose, via).await?.1)
+        Ok(self.look_up(secret, purpose, via).boxed().await?.1)
     }
 
     /// The id of the token with this secret, and the caller that it makes.

@@ -1,5 +1,7 @@
 //! Deciding, and the other things that people do to a pending gate.
 
+use futures_util::FutureExt;
+
 use super::{Decisions, Error, Result};
 use crate::config::Config;
 use crate::gate::{
@@ -68,7 +70,7 @@ impl Decisions {
     pub async fn standing(&self, caller: &Caller, gate: &Gate) -> Result<Standing> {
         let (config, now) = (self.config(), self.now().await?);
         let (membership, may_break_glass) = tokio::join!(
-            Box::pin(self.membership_for(caller, gate, None, &config)),
+            self.membership_for(caller, gate, None, &config).boxed(),
             self.may_break_glass(&caller.actor, gate, &config, now),
         );
         // The glass is for when things are broken, so one list's silence must not hide a place on the other.
@@ -131,14 +133,14 @@ impl Decisions {
     }
 
     pub async fn withdraw(&self, caller: &Caller, id: &GateId, reason: Option<String>) -> Result<StoredGate> {
-        let gate = self.visible(caller, id).await?;
+        let gate = self.visible(caller, id).boxed().await?;
         self.check(&self.unlisted(caller), Control::Withdraw, &gate)?;
         Ok(self.apply(gate, || Command::Withdraw { caller, reason: reason.clone() }).await?.gate)
     }
 
     /// A person is told why they cannot decide a gate. To an agent, another's gate does not exist.
     pub(super) async fn decidable(&self, caller: &Caller, id: &GateId) -> Result<StoredGate> {
-        if caller.actor.is_person() { self.stored(id).await } else { self.visible(caller, id).await }
+        if caller.actor.is_person() { self.stored(id).await } else { self.visible(caller, id).boxed().await }
     }
 
     /// The memberships that a ballot turns on: the caller's, and for a yes, earlier voters' too.
@@ -158,8 +160,7 @@ impl Decisions {
             let mut membership = Membership::default();
             let kind = config.kinds.get(&gate.kind).filter(|kind| gate.has_glass(kind));
             let list = kind.map(|kind| kind.break_glass.as_slice()).unwrap_or_default();
-            if let Some(admission) = Box::pin(self.admission(list, &gate, &caller.actor, config, now)).await?
-            {
+            if let Some(admission) = self.admission(list, &gate, &caller.actor, config, now).boxed().await? {
                 membership.may_break_glass = true;
                 membership.explain(&caller.actor, admission);
             }
@@ -185,10 +186,10 @@ impl Decisions {
             requirements.retain(names_caller);
         }
         if !matches!(ballot, Some(Ballot::Approve { .. })) {
-            return self.membership(&gate, &requirements, &people, config, now).await;
+            return self.membership(&gate, &requirements, &people, config, now).boxed().await;
         }
         people.extend(gate.votes.iter().map(|vote| &vote.by));
-        let membership = self.membership(&gate, &requirements, &people, config, now);
+        let membership = self.membership(&gate, &requirements, &people, config, now).boxed();
         let (membership, deactivated) = tokio::join!(membership, self.deactivated_voters(&gate, now));
         Ok(membership?.without(deactivated))
     }

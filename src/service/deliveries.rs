@@ -1,5 +1,7 @@
 //! The outbox's jobs: taking them, ending them, and taking in what came of them.
 
+use futures_util::FutureExt;
+
 use super::{Deliveries, Lookups, Result};
 use crate::config::Config;
 use crate::gate::{Destination, GateId};
@@ -52,7 +54,7 @@ impl Deliveries {
             _ => false,
         };
         if calls_for_people {
-            Box::pin(self.count_approvers(gate, config)).await
+            self.count_approvers(gate, config).boxed().await
         } else {
             Ok((gate, Lookups::default()))
         }

@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, HashMap};
 use std::ops::Range;
 
+use futures_util::FutureExt;
 use jiff::Timestamp;
 
 use super::wanted::{Doubts, Wanted};
@@ -76,7 +77,7 @@ enum Route {
 
 impl Reading {
     pub async fn list(&self, caller: &Caller, query: &ListQuery) -> Result<Page> {
-        let page = self.find(caller, query, None, false).await?;
+        let page = self.find(caller, query, None, false).boxed().await?;
         let page = self.with_set_aside(page, caller, query).await?;
         // The start of an id stands for a gate only if no other starts like that.
         if query.id_prefix.is_some() { page.whole() } else { Ok(page) }
@@ -84,7 +85,7 @@ impl Reading {
 
     /// A page that leaves room for its gates' timelines, and has no gate missing.
     pub(super) async fn list_for_export(&self, caller: &Caller, query: &ListQuery) -> Result<Page> {
-        self.with_set_aside(self.find(caller, query, None, true).await?, caller, query).await?.whole()
+        self.with_set_aside(self.find(caller, query, None, true).boxed().await?, caller, query).await?.whole()
     }
 
     /// Reading the page may be what sets a gate aside, so any page can be the first to tell of one.
@@ -105,7 +106,7 @@ impl Reading {
         query: &ListQuery,
         during: Range<Timestamp>,
     ) -> Result<Page> {
-        self.with_set_aside(self.find(caller, query, Some(during), false).await?, caller, query).await
+        self.with_set_aside(self.find(caller, query, Some(during), false).boxed().await?, caller, query).await
     }
 
     /// `during` is present for the history.
@@ -130,7 +131,7 @@ impl Reading {
                 // The warning must not tell whether a gate that cannot be shown has the words.
                 let scopes =
                     if wanted.words.is_empty() { scopes.all() } else { scopes.only_sure(&mut doubts) };
-                is_indexing = Box::pin(self.catch_the_index_up()).await;
+                is_indexing = self.catch_the_index_up().boxed().await;
                 Route::ByDate(
                     scopes,
                     wanted.stages(),
@@ -147,8 +148,7 @@ impl Reading {
         let mut cursor = query.cursor.clone().filter(|cursor| !cursor.is_empty());
         let (mut batch_size, mut examined, mut bytes) = (limit + 1, 0, 0);
         while examined < MOST_EXAMINED {
-            let candidates =
-                Box::pin(self.candidates(&route, &filter, cursor.as_deref(), batch_size)).await?;
+            let candidates = self.candidates(&route, &filter, cursor.as_deref(), batch_size).boxed().await?;
             let (found, cursors): (Vec<_>, Vec<_>) = candidates.into_iter().unzip();
             let batch = fitting(&found);
             let details: HashMap<_, _> =

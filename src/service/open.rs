@@ -2,6 +2,8 @@
 
 use std::sync::Arc;
 
+use futures_util::FutureExt;
+
 use super::access::is_offered;
 use super::{Asking, Error, Openings, Result, random_hex};
 use crate::config::{Agent, Config, is_slack_user_id};
@@ -25,7 +27,7 @@ impl Openings {
         key: Option<&str>,
     ) -> Result<(StoredGate, bool)> {
         let idempotency = key.map(|key| idempotency(key, &request)).transpose()?;
-        self.open_with(caller, request, idempotency).await
+        self.open_with(caller, request, idempotency).boxed().await
     }
 
     pub(super) async fn open_with(
@@ -67,7 +69,7 @@ impl Openings {
         {
             return Ok(earlier);
         }
-        match (self.prepare(caller, request, &config).await, key) {
+        match (self.prepare(caller, request, &config).boxed().await, key) {
             (Ok(opening), idempotency) => {
                 self.commit_opening(caller, Opening { idempotency, ..opening }, config).await
             }
@@ -80,7 +82,7 @@ impl Openings {
     /// Names the earlier gate only to a caller who may see it.
     async fn duplicate(&self, caller: &Caller, mut repeat: Repeat) -> Error {
         let gate = match &repeat.of {
-            Some(id) => self.visible(caller, id).await.ok().map(Box::new),
+            Some(id) => self.visible(caller, id).boxed().await.ok().map(Box::new),
             None => None,
         };
         repeat.of.take_if(|_| gate.is_none());
@@ -163,7 +165,7 @@ impl Openings {
         if let Some(rate) = config.rate(&caller.actor).filter(|_| !kind.lookups.is_empty()) {
             self.store.over_rate(&caller.actor, rate).await?.map_or(Ok(()), Err)?;
         }
-        let tool = Box::pin(self.definition_of_tool(draft.gate(), kind, config)).await?;
+        let tool = self.definition_of_tool(draft.gate(), kind, config).boxed().await?;
         let draft = draft.calling(tool);
         let found = self.looker.facts(draft.gate(), config, "opening", |_| true).await;
         let mut draft = draft.complete(found)?;

@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, HashMap};
 use std::ops::Range;
 
+use futures_util::FutureExt;
 use jiff::Timestamp;
 
 use super::wanted::{Doubts, Wanted};
@@ -131,7 +132,7 @@ impl Survey<'_> {
             let ids = self.reading.store.members(&cohorts, self.now, offset, length).await?;
             for id in &ids {
                 // A cohort only counts. Whether a gate may be shown is judged for each.
-                match Box::pin(self.reading.seen(self.caller, id, self.now)).await {
+                match self.reading.seen(self.caller, id, self.now).boxed().await {
                     Ok(gate) => gates.push(keep(gate)),
                     Err(Error::NotFound(_) | Error::SetAside(_) | Error::Unchecked(_)) => {}
                     Err(error) => return Err(error),

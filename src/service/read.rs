@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use futures_util::FutureExt;
 use jiff::Timestamp;
 use tokio::time::{Instant, sleep_until};
 
@@ -15,18 +16,18 @@ const SAFETY_POLL: Duration = Duration::from_secs(30);
 
 impl Reading {
     pub async fn gate(&self, caller: &Caller, id: &GateId) -> Result<StoredGate> {
-        let gate = self.up_to_date(self.visible(caller, id).await?, self.now().await?).await?;
+        let gate = self.up_to_date(self.visible(caller, id).boxed().await?, self.now().await?).await?;
         Ok(self.copy_for(caller, gate).await)
     }
 
     /// The same without a write, for a list that need not be the last word on an expiry.
     pub(super) async fn seen(&self, caller: &Caller, id: &GateId, now: Timestamp) -> Result<StoredGate> {
-        Ok(self.copy_for(caller, self.visible(caller, id).await?.caught_up(now)).await)
+        Ok(self.copy_for(caller, self.visible(caller, id).boxed().await?.caught_up(now)).await)
     }
 
     /// The timeline, including whatever time has made true since the last sweep.
     pub async fn events(&self, caller: &Caller, id: &GateId) -> Result<Vec<Event>> {
-        let gate = self.visible(caller, id).await?;
+        let gate = self.visible(caller, id).boxed().await?;
         let now = self.now().await?;
         if gate.due_at().is_some_and(|due| due <= now) {
             self.apply(gate, || crate::gate::Command::Tick).await?;
@@ -35,7 +36,7 @@ impl Reading {
     }
 
     pub async fn attachment(&self, caller: &Caller, id: &GateId, name: &str) -> Result<String> {
-        self.visible(caller, id).await?;
+        self.visible(caller, id).boxed().await?;
         self.store.attachment(id, name).await?.ok_or(Error::NotFound("attachment"))
     }
 
@@ -53,7 +54,7 @@ impl Reading {
         let mut watch = self.signals().watch(id.as_str());
         loop {
             // Boxed, so that a sleeping waiter does not carry the space that a read needs.
-            match Box::pin(self.gate(caller, id)).await? {
+            match self.gate(caller, id).boxed().await? {
                 gate if has_reached(&gate, until, caller) => return Ok(gate),
                 gate if Instant::now() >= deadline || self.stopping.is_cancelled() => return Ok(gate),
                 _ => {}

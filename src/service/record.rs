@@ -2,6 +2,8 @@
 
 use std::collections::BTreeSet;
 
+use futures_util::FutureExt;
+
 use super::{Error, Reading, Result};
 use crate::gate::Caller;
 use crate::record::{Checkpoint, Deletion, Hash, Proof, stub};
@@ -51,7 +53,7 @@ impl Reading {
         }
         let next = first + lines.len() as u64;
         if next > first {
-            let proof = Box::pin(prove(&mut log, &checkpoint, first..next, deletions)).await?;
+            let proof = prove(&mut log, &checkpoint, first..next, deletions).boxed().await?;
             lines.push(serde_json::to_string(&proof).map_err(|_| damaged())?);
         } else if first < end && latest_deletion.is_none() {
             return Err(damaged());

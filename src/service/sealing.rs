@@ -3,6 +3,7 @@
 //! Whoever can write to the database could otherwise have the server sign their changes. So it builds only on a
 //! checkpoint that its own key signed, and an event that it cannot vouch for says so in its leaf.
 
+use futures_util::FutureExt;
 use secrecy::SecretString;
 
 use super::{Error, Result, Sealing, random_bytes};
@@ -28,11 +29,11 @@ impl Sealing {
     /// Every process that writes events calls this first. It fails unless the log is this key's, or is unsigned and
     /// there is no key.
     pub async fn use_key(&self, secret: Option<SecretString>) -> Result<()> {
-        self.store.notary.set_key(secret.map(parse_key).transpose()?);
+        self.store.notary().set_key(secret.map(parse_key).transpose()?);
         let head = self.head().await?;
         let waiting =
             if head.text.is_none() { self.store.log().unsealed(i64::MIN).await? } else { Vec::new() };
-        head.check_is_ours(self.store.notary.key().as_deref(), waiting.first())
+        head.check_is_ours(self.store.notary().key().as_deref(), waiting.first())
     }
 
     /// Seals all that is waiting. If the log is not sound, the admins are told instead.
@@ -73,7 +74,7 @@ impl Sealing {
         // So that the old key still says which of the waiting events were its own.
         self.seal_if_ours().await?;
         let public = key.public.clone();
-        self.store.notary.set_key(Some(key));
+        self.store.notary().set_key(Some(key));
         self.store
             .add_admin_event(self.host_event(EventType::KeyChanged).await?.noting(public.to_string()))
             .await?;
@@ -91,7 +92,7 @@ impl Sealing {
     async fn head(&self) -> Result<Head> {
         let text = self.store.log().checkpoint_text().await?;
         let checkpoint = text.as_deref().and_then(Checkpoint::find_in);
-        checkpoint.iter().for_each(|checkpoint| self.store.notary.note(checkpoint));
+        checkpoint.iter().for_each(|checkpoint| self.store.notary().note(checkpoint));
         Ok(Head { text, checkpoint })
     }
 
@@ -105,7 +106,7 @@ impl Sealing {
             let Some(end) = end else { return Ok(false) };
             let waiting = self.store.log().unsealed(i64::MIN).await?;
             let Some(last) = waiting.last().map(|event| event.id) else { return Ok(true) };
-            let is_sealed = Box::pin(self.seal_batch(head, waiting, trust)).await?;
+            let is_sealed = self.seal_batch(head, waiting, trust).boxed().await?;
             if (is_sealed && last >= end) || self.stopping.is_cancelled() {
                 return Ok(true);
             }
@@ -114,7 +115,7 @@ impl Sealing {
 
     /// Returns false if another node was first.
     async fn seal_batch(&self, head: Head, mut waiting: Vec<Written>, trust: Trust) -> Result<bool> {
-        let key = self.store.notary.key();
+        let key = self.store.notary().key();
         let (key, mut log) = (key.as_deref(), self.store.log());
         if trust == Trust::OnlyOurs {
             head.check_is_ours(key, waiting.first())?;
@@ -145,7 +146,7 @@ impl Sealing {
         let old = waiting.iter().take_while(is_old).count();
         let mut roots = log.roots_before(&waiting).await?;
         roots.retain(|after, _| *after == size || !planted!(OlderRootsForgotten));
-        let inherited = Box::pin(self.inherit(&mut waiting[..old])).await?;
+        let inherited = self.inherit(&mut waiting[..old]).boxed().await?;
 
         let mut leaves = Vec::new();
         for Written { id, entry, at, .. } in waiting {
@@ -166,7 +167,7 @@ impl Sealing {
         let checkpoint = Checkpoint::of(origin.unwrap_or_else(Checkpoint::new_origin), &tree, key);
         let is_sealed = self.store.append(head.text, &leaves, &inherited, &checkpoint).await?;
         if is_sealed {
-            self.store.notary.note(&checkpoint);
+            self.store.notary().note(&checkpoint);
         }
         Ok(is_sealed)
     }

@@ -5,6 +5,7 @@
 
 use std::time::Duration;
 
+use futures_util::FutureExt;
 use secrecy::{ExposeSecret, SecretString};
 
 use super::{Credentials, Error, Result, random_hex};
@@ -54,7 +55,7 @@ impl Credentials {
 
     /// Of several who present one code at once, only one revokes it, and only that one gets a session.
     async fn trade(&self, code: &str, session_hash: &str) -> Result<()> {
-        let (link, caller) = self.look_up(code, Purpose::Login, Via::Console).await?;
+        let (link, caller) = self.look_up(code, Purpose::Login, Via::Console).boxed().await?;
         let revocation = self.revocation(&link, Some(&caller)).await?;
         let (token, event) = self.draft_token(&caller.actor, Purpose::Session, None, Some(&caller)).await?;
         let is_traded =
@@ -63,7 +64,7 @@ impl Credentials {
     }
 
     pub async fn sign_out(&self, session: &str) -> Result<()> {
-        let (id, caller) = self.look_up(session, Purpose::Session, Via::Console).await?;
+        let (id, caller) = self.look_up(session, Purpose::Session, Via::Console).boxed().await?;
         self.revoke(&id, Some(&caller)).await.map(drop)
     }
 }

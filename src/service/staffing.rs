@@ -1,5 +1,6 @@
 //! Who is there to decide: absences, rosters, and telling pending gates of both.
 
+use futures_util::FutureExt;
 use futures_util::future::join_all;
 use jiff::Timestamp;
 use jiff::tz::TimeZone;
@@ -146,7 +147,7 @@ impl Context {
         config: &Config,
     ) -> Result<(StoredGate, Lookups)> {
         loop {
-            let lookups = Box::pin(self.look_up_approvers(&gate, config)).await?;
+            let lookups = self.look_up_approvers(&gate, config).boxed().await?;
             let asking = Asking { gate: &gate, config, lookups: &lookups };
             let (attendance, shortfall) = (asking.attendance(), asking.shortfall());
             // As stored, since `gate` may have been caught up.
@@ -170,6 +171,6 @@ impl Context {
         if gate.messages.route.is_some() || gate.state.waiting().is_none() {
             return Ok(gate);
         }
-        Ok(Box::pin(self.count_approvers(gate, &self.config())).await?.0)
+        Ok(self.count_approvers(gate, &self.config()).boxed().await?.0)
     }
 }

@@ -3,6 +3,7 @@
 //! A gated call's gate holds an idempotency key made of the call itself. So the same call joins that gate, on any
 //! node and after a restart, until collecting its result releases the key.
 
+use futures_util::FutureExt;
 use tokio::time::Instant;
 
 use super::{Error, Openings, Result};
@@ -62,7 +63,7 @@ impl Openings {
         let key = Idempotency { key: format!("{KEY_START}{hash}"), request_hash: hash };
         let request =
             OpenRequest { kind: kind.name.clone(), context: call.reason, input, ..OpenRequest::default() };
-        let open = async || Box::pin(self.open_with(caller, request.clone(), Some(key.clone()))).await;
+        let open = async || self.open_with(caller, request.clone(), Some(key.clone())).boxed().await;
 
         let (mut gate, _) = open().await?;
         if gate.has_stale_result(self.now().await?) {
@@ -143,7 +144,7 @@ impl Openings {
         let server = effect.server_call().map_err(Refusal::from)?;
         let deadline = Instant::now() + server.time_allowed();
         let listing = self.tool_servers.catalogue(&kind.name, &server, &config.secrets, freshness, deadline);
-        Box::pin(listing).await.map_err(unavailable)
+        listing.boxed().await.map_err(unavailable)
     }
 }
 

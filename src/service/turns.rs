@@ -1,5 +1,7 @@
 //! Giving queued gates their turns, in the order approved.
 
+use futures_util::FutureExt;
+
 use super::{Claims, Result};
 use crate::gate::Command;
 
@@ -21,7 +23,7 @@ impl Claims {
                 Some(ahead) => {
                     return self.apply(gate, || Command::WaitBehind { ahead: &ahead, limit }).await.map(drop);
                 }
-                None => drop(Box::pin(self.attempt(&gate, Command::TakeTurn { limit }, &config)).await?),
+                None => drop(self.attempt(&gate, Command::TakeTurn { limit }, &config).boxed().await?),
             }
         }
         Ok(())

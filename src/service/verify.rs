@@ -5,6 +5,8 @@ mod gates;
 
 use std::collections::{HashMap, HashSet};
 
+use futures_util::FutureExt;
+
 use super::{Context, Inspection};
 use crate::gate::{Event, EventType, sha256_hex};
 use crate::record::{Binding, Checkpoint, Fault, Frontier, Key, Order, PublicKey, Source, record_hash};
@@ -50,7 +52,7 @@ impl Inspection {
 impl Context {
     /// What is wrong with the record, as far as this server's own key can tell.
     pub async fn faults_in_the_record(&self) -> Result<Vec<Fault>> {
-        let key = self.store.notary.key();
+        let key = self.store.notary().key();
         let public_keys = &Vec::from_iter(key.iter().map(|key| key.public.clone()));
         let witnesses = Witnesses { key: key.as_deref(), public_keys, checkpoints: &[] };
         Ok(verify(&self.store, &witnesses, &|_, _| {}).await?.faults)
@@ -82,11 +84,11 @@ async fn verify(store: &Store, witnesses: &Witnesses<'_>, progress: Progress<'_>
     };
 
     audit.check_signature();
-    Box::pin(audit.check_leaves(&|done| progress(done, total))).await?;
-    Box::pin(audit.check_unsealed(size)).await?;
-    Box::pin(audit.check_gates(&|done| progress(size + done, total))).await?;
+    audit.check_leaves(&|done| progress(done, total)).boxed().await?;
+    audit.check_unsealed(size).boxed().await?;
+    audit.check_gates(&|done| progress(size + done, total)).boxed().await?;
     for checkpoint in witnesses.checkpoints {
-        Box::pin(audit.check_witness(checkpoint, size)).await?;
+        audit.check_witness(checkpoint, size).boxed().await?;
     }
     if size + audit.verdict.unsealed == 0 && !witnesses.public_keys.is_empty() {
         audit.verdict.add(Fault::new("The record is empty, so the key has signed none of it."));

@@ -181,7 +181,7 @@ impl Reading {
             }
         }
         let checks: Vec<_> =
-            lists.iter().map(|(_, list)| self.is_on(list, None, viewer, config, now)).collect();
+            lists.iter().map(|(_, list)| self.is_on(list, None, viewer, config, now).boxed()).collect();
         let answers = futures_util::future::join_all(checks).await;
 
         for ((scope, _), is_on) in lists.into_iter().zip(answers) {
@@ -218,8 +218,10 @@ impl Reading {
         if gate.questions.is_empty() {
             return self.is_approver(&caller.actor, gate, config, now).await;
         }
-        let membership =
-            self.membership(gate, &gate.live_requirements(config), &[&caller.actor], config, now).await?;
+        let membership = self
+            .membership(gate, &gate.live_requirements(config), &[&caller.actor], config, now)
+            .boxed()
+            .await?;
         Ok(gate.check_is_on_enough_lists(&caller.actor, &membership).is_ok())
     }
 }

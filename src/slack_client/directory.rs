@@ -14,6 +14,7 @@ use tokio::time::{Instant, timeout_at};
 
 use super::workspace::{Identity, User};
 use super::{Result, SlackClient, SlackError};
+use crate::opaque::Opaque;
 
 const LIFETIME: Duration = Duration::from_secs(60);
 /// Listing every channel is costly and a name seldom moves. One that is missing may be there soon, though.
@@ -25,7 +26,7 @@ const MOST_ENTRIES: usize = 10_000;
 #[derive(Clone)]
 pub struct Directory {
     api: SlackClient,
-    known: Arc<Known>,
+    known: Opaque<Known>,
 }
 
 #[derive(Default)]
@@ -48,7 +49,7 @@ pub enum Freshness {
 
 impl Directory {
     pub fn new(api: SlackClient) -> Self {
-        Self { api, known: Arc::default() }
+        Self { api, known: Opaque::default() }
     }
 
     /// For a reload, which often follows a change in Slack.

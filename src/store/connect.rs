@@ -19,6 +19,7 @@ use super::sql::sql;
 use super::transaction::Shared;
 use super::writer::Writer;
 use super::{Backend, Clock, Error, Result, Signals, Store, WAIT_FOR_CONNECTION, listing};
+use crate::opaque::Opaque;
 
 /// `sqlx::migrate!` would find the files by itself, at the cost of compiling sqlx and its TLS a second time.
 macro_rules! schema {
@@ -63,8 +64,7 @@ impl Store {
     }
 
     async fn connect_and(schema: Schema, database: &str, clock: Clock) -> Result<Self> {
-        let (signals, shared) =
-            (Arc::<Signals>::default(), Shared { notary: Arc::default(), recent: Arc::default() });
+        let (signals, shared) = (Arc::<Signals>::default(), Opaque::<Shared>::default());
         let node: Arc<str> = ulid::Ulid::generate().to_string().into();
         let backend = match is_postgres_url(database) {
             true => connect_to_postgres(database, schema, &node).await?,
@@ -74,8 +74,7 @@ impl Store {
             backend,
             clock,
             signals,
-            notary: shared.notary,
-            recent: shared.recent,
+            shared,
             node,
             last_reading: Arc::default(),
             failed_writes: Arc::default(),
@@ -117,7 +116,12 @@ impl Store {
     }
 }
 
-async fn open_sqlite(path: &str, schema: Schema, signals: &Arc<Signals>, shared: &Shared) -> Result<Backend> {
+async fn open_sqlite(
+    path: &str,
+    schema: Schema,
+    signals: &Arc<Signals>,
+    shared: &Opaque<Shared>,
+) -> Result<Backend> {
     // The file holds private inputs, so it is made for its owner alone. It is never opened here
     // once it exists: closing it again would drop the locks that SQLite holds in this process.
     match File::options().write(true).create_new(true).mode(0o600).open(path) {
@@ -164,7 +168,7 @@ async fn connect_to_postgres(url: &str, schema: Schema, node: &Arc<str>) -> Resu
         POSTGRES_SCHEMA.run_direct(None, &mut session, false).await.map_err(explain)?;
     }
     session.close().await?;
-    let pool = Arc::new(Pool::new(address.into_pool()));
+    let pool = Opaque::from(Pool::new(address.into_pool()));
     Ok(Backend::Postgres { broadcaster: Broadcaster::start(pool.clone(), node.clone()), pool })
 }
 

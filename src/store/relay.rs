@@ -14,6 +14,7 @@ use super::pool::Pool;
 use super::signals::Signal;
 use super::sql::{Target, sql};
 use super::{Backend, Error, Result, Store};
+use crate::opaque::Opaque;
 
 const RECONNECT_AFTER: Duration = Duration::from_secs(1);
 
@@ -34,7 +35,7 @@ pub struct Broadcaster {
 }
 
 impl Broadcaster {
-    pub fn start(pool: Arc<Pool>, node: Arc<str>) -> Self {
+    pub fn start(pool: Opaque<Pool>, node: Arc<str>) -> Self {
         let (queue, waiting) = mpsc::unbounded_channel();
         let broadcaster = Self { queue, closing: CancellationToken::new(), closed: CancellationToken::new() };
         let (closing, closed) = (broadcaster.closing.clone(), broadcaster.closed.clone().drop_guard());
@@ -60,7 +61,7 @@ impl Broadcaster {
 async fn broadcast_until(
     closing: CancellationToken,
     mut waiting: mpsc::UnboundedReceiver<Signal>,
-    pool: &Arc<Pool>,
+    pool: &Opaque<Pool>,
     node: &str,
 ) {
     loop {
@@ -80,7 +81,7 @@ async fn broadcast_until(
     }
 }
 
-async fn broadcast(pool: &Arc<Pool>, node: &str, signals: IndexSet<Signal>) -> Result<()> {
+async fn broadcast(pool: &Opaque<Pool>, node: &str, signals: IndexSet<Signal>) -> Result<()> {
     let payloads =
         signals.iter().map(|signal| serde_json::to_string(&(node, signal))).collect::<Result<Vec<_>, _>>()?;
     let notify = "SELECT pg_notify('signoff', payload) FROM unnest(string_to_array($1, E'\\n')) AS payload";

@@ -44,7 +44,7 @@ pub struct SetAside {
 impl Store {
     /// Decodes a row, or else sets its gate aside.
     pub(super) async fn read_gate(&self, row: Row) -> Result<StoredGate> {
-        let read = |messages| with_messages(&row, self.recent.decode(row.get(2)?)?, messages);
+        let read = |messages| with_messages(&row, self.shared.recent.decode(row.get(2)?)?, messages);
         let why = match row.get(3).and_then(read) {
             Ok(gate) => return Ok(gate),
             Err(why) => why.to_string(),

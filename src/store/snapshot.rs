@@ -43,7 +43,7 @@ impl Store {
                 Connection::Postgres(borrowed)
             }
         };
-        Ok(Snapshot(Transaction::on(connection, self.shared())))
+        Ok(Snapshot(Transaction::on(connection, self.shared.clone())))
     }
 }
 

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use futures_util::TryStreamExt;
+use futures_util::{FutureExt, TryStreamExt};
 use sqlx::{AssertSqlSafe, Either, Executor, PgConnection};
 
 use super::pool::{Borrowed, Pool};
@@ -13,6 +13,7 @@ use super::sqlite::Sqlite;
 use super::statement::Answer;
 pub use super::statement::{Sql, Value};
 use super::{Backend, Error, Result, Store};
+use crate::opaque::Opaque;
 use crate::seam;
 
 /// Longer than the database's own limits, so that it fires only when the database is gone.
@@ -35,7 +36,7 @@ pub enum Target<'a> {
     /// See [`Store::at_a_glance`].
     SqliteGlance(&'a Readers),
     Sqlite(&'a mut Sqlite),
-    PostgresPool(&'a Arc<Pool>),
+    PostgresPool(&'a Opaque<Pool>),
     /// `held` are writes that must go first.
     Postgres {
         borrowed: &'a mut Borrowed,
@@ -67,15 +68,15 @@ impl Store {
 impl Sql {
     /// Returns how many rows changed.
     pub async fn run(self, target: impl Into<Target<'_>>) -> Result<u64> {
-        Ok(self.answer(target.into()).await?.changed)
+        Ok(self.answer(target.into()).boxed().await?.changed)
     }
 
     pub async fn all(self, target: impl Into<Target<'_>>) -> Result<Vec<Row>> {
-        Ok(self.answer(target.into()).await?.rows)
+        Ok(self.answer(target.into()).boxed().await?.rows)
     }
 
     pub async fn first(self, target: impl Into<Target<'_>>) -> Result<Option<Row>> {
-        Ok(self.answer(target.into()).await?.rows.into_iter().next())
+        Ok(self.answer(target.into()).boxed().await?.rows.into_iter().next())
     }
 
     pub async fn one(self, target: impl Into<Target<'_>>) -> Result<Row> {

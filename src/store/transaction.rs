@@ -1,7 +1,5 @@
 //! A transaction in progress, on either database.
 
-use std::sync::Arc;
-
 use futures_util::future::BoxFuture;
 
 use super::announcement::Announcement;
@@ -12,6 +10,7 @@ use super::sql::{Sql, Target, Value, sql};
 use super::sqlite::Sqlite;
 use super::{Notary, Result, document};
 use crate::gate::{Change, Event, Gate};
+use crate::opaque::Opaque;
 use crate::record::{Binding, Entry};
 
 pub type Work = Box<dyn for<'a> FnOnce(&'a mut Transaction) -> BoxFuture<'a, Result<()>> + Send>;
@@ -28,16 +27,16 @@ pub struct Transaction {
     pub connection: Connection,
     pub signals: Vec<Signal>,
     pub deferred: Deferred,
-    pub shared: Shared,
+    pub shared: Opaque<Shared>,
     /// See [`Self::put`].
     held: Vec<(&'static str, Sql)>,
 }
 
 /// What all of a store's transactions have in common.
-#[derive(Clone)]
+#[derive(Default)]
 pub struct Shared {
-    pub notary: Arc<Notary>,
-    pub recent: Arc<Recent>,
+    pub notary: Notary,
+    pub recent: Recent,
 }
 
 /// What is written just before the commit. No work reads it back, so all the work that shares a transaction
@@ -63,7 +62,7 @@ impl<'a> From<&'a mut Transaction> for Target<'a> {
 }
 
 impl Transaction {
-    pub fn on(connection: Connection, shared: Shared) -> Self {
+    pub fn on(connection: Connection, shared: Opaque<Shared>) -> Self {
         Self { connection, shared, signals: Vec::new(), deferred: Deferred::default(), held: Vec::new() }
     }
 

@@ -18,6 +18,7 @@ use super::signals::{Signal, Signals};
 use super::sql::sql;
 use super::sqlite::Sqlite;
 use super::transaction::{Connection, Deferred, Shared, Transaction, Work};
+use crate::opaque::Opaque;
 use crate::seam;
 
 /// Bounds how long the first piece of work in a shared transaction waits for the last.
@@ -52,7 +53,7 @@ pub struct Writer {
 }
 
 impl Writer {
-    pub fn start(path: &Path, signals: Arc<Signals>, shared: Shared) -> Result<Self> {
+    pub fn start(path: &Path, signals: Arc<Signals>, shared: Opaque<Shared>) -> Result<Self> {
         let (orders, queue) = mpsc::channel();
         let writer = Self { orders, standing: Arc::default() };
         let transaction = Transaction::on(Connection::Sqlite(Sqlite::open(path, SETUP)?), shared);

@@ -4,7 +4,7 @@
 
 use std::sync::atomic::Ordering;
 
-use futures_util::future::BoxFuture;
+use futures_util::future::{BoxFuture, FutureExt};
 use tokio::sync::oneshot;
 
 use super::pool::Pool;
@@ -20,7 +20,7 @@ impl Store {
     pub(super) fn write<T: Send + 'static>(
         &self,
         work: impl for<'a> FnOnce(&'a mut Transaction) -> BoxFuture<'a, Result<T>> + Send + 'static,
-    ) -> impl Future<Output = Result<T>> {
+    ) -> BoxFuture<'_, Result<T>> {
         self.write_in(Place::Any, work)
     }
 
@@ -28,7 +28,7 @@ impl Store {
         &self,
         place: Place,
         work: impl for<'a> FnOnce(&'a mut Transaction) -> BoxFuture<'a, Result<T>> + Send + 'static,
-    ) -> impl Future<Output = Result<T>> {
+    ) -> BoxFuture<'_, Result<T>> {
         let (piece, mut receipt) = prepare(work);
         async move {
             let commit = async {
@@ -39,6 +39,7 @@ impl Store {
                 self.failed_writes.fetch_add(1, Ordering::Relaxed);
             })
         }
+        .boxed()
     }
 
     /// Has `work` end the next transaction that makes a job ready. `None` on PostgreSQL.
@@ -93,7 +94,8 @@ impl Store {
     }
 
     async fn commit_on_postgres(&self, pool: &Pool, work: Work) -> Result<Vec<Signal>> {
-        let mut transaction = Transaction::on(Connection::Postgres(pool.borrow().await?), self.shared());
+        let mut transaction =
+            Transaction::on(Connection::Postgres(pool.borrow().await?), self.shared.clone());
         // Whatever the server's default: a count that follows a lock must see what the lock waited for.
         sql!("BEGIN ISOLATION LEVEL READ COMMITTED").run(&mut transaction).await?;
         work(&mut transaction).await?;

@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 use std::time::Duration;
 
+use futures_util::FutureExt;
 use tokio::task::{self, JoinSet};
 use tokio_util::sync::CancellationToken;
 
@@ -133,7 +134,7 @@ impl Outbox {
 
     fn start(&self, leases: Vec<Lease>, running: &mut Running) {
         for lease in leases {
-            running.start(lease.clone(), Box::pin(self.clone().run_job(lease)));
+            running.start(lease.clone(), self.clone().run_job(lease).boxed());
         }
     }
 
@@ -148,9 +149,9 @@ impl Outbox {
                 self.in_slack(&lease, |slack| slack.deliver_checkpoint(&lease, channel)).await
             }
             Task::Checkpoint(Recipient::Notifier(name)) => {
-                Box::pin(self.pager.deliver_checkpoint(&lease, name)).await
+                self.pager.deliver_checkpoint(&lease, name).boxed().await
             }
-            Task::Page { notifier } => Box::pin(self.pager.deliver(&lease, notifier)).await,
+            Task::Page { notifier } => self.pager.deliver(&lease, notifier).boxed().await,
             Task::Webhook { subscription, number, notice } => {
                 self.webhooks.deliver(subscription, *number, notice, lease.failures).await
             }
@@ -179,7 +180,7 @@ impl Outbox {
     }
 
     /// Returns the setback, if the job must run again.
-    async fn in_slack<'a, Sent: Future<Output = Result<(), Undelivered>>>(
+    async fn in_slack<'a, Sent: Future<Output = Result<(), Undelivered>> + Send>(
         &'a self,
         lease: &Lease,
         send: impl FnOnce(&'a SlackUi) -> Sent,
@@ -187,7 +188,7 @@ impl Outbox {
         let Some(slack) = &self.slack else {
             return Ok(Some(back_off("Slack is off".into(), lease.failures)));
         };
-        let error = match Box::pin(send(slack)).await {
+        let error = match send(slack).boxed().await {
             Ok(()) | Err(Undelivered::Service(service::Error::NotFound(_))) => return Ok(None),
             Err(Undelivered::NotYet { why, wait: None }) => return Ok(Some(back_off(why, lease.failures))),
             Err(Undelivered::NotYet { why, wait: Some(wait) }) => return Ok(Some(Setback::new(why, wait))),

@@ -6,6 +6,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use futures_util::FutureExt;
 use tokio::sync::Mutex;
 
 use crate::service::{Result, Service, Staff};
@@ -35,7 +36,7 @@ impl Watcher {
                 again_and_again(|| self.keep_the_record()),
             )
         };
-        self.service.stopping.run_until_cancelled(Box::pin(all)).await;
+        self.service.stopping.run_until_cancelled(all.boxed()).await;
     }
 
     /// One round, besides those that come every second.

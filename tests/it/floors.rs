@@ -10,7 +10,7 @@ use regex::Regex;
 
 /// From the ground up.
 const FLOORS: &[&[&str]] = &[
-    &["seam"],
+    &["seam", "opaque"],
     &["gate", "environment"],
     &["policy", "messages", "record", "outbound"],
     &["store", "slack_client", "config", "wire"],

@@ -4,6 +4,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
+use futures_util::FutureExt;
 use parking_lot::Mutex;
 use rmcp::model::{CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, ErrorCode, Tool};
 use rmcp::service::ServiceError;
@@ -54,7 +55,7 @@ impl Connection {
         processes: &Processes,
         deadline: Instant,
     ) -> Result<Self, Failure> {
-        let link = Box::pin(link::open(&server, processes, &Attempt { secrets: &secrets, deadline })).await?;
+        let link = link::open(&server, processes, &Attempt { secrets: &secrets, deadline }).boxed().await?;
         Ok(Self { server, secrets, link, listed: Mutex::default(), is_broken: AtomicBool::default() })
     }
 
@@ -149,10 +150,10 @@ impl Connection {
     async fn within<T>(
         &self,
         deadline: Instant,
-        request: impl Future<Output = Result<T, ServiceError>>,
+        request: impl Future<Output = Result<T, ServiceError>> + Send,
     ) -> Result<T, ServiceError> {
         let timeout = self.server.time_allowed();
-        timeout_at(deadline, Box::pin(request)).await.unwrap_or(Err(ServiceError::Timeout { timeout }))
+        timeout_at(deadline, request.boxed()).await.unwrap_or(Err(ServiceError::Timeout { timeout }))
     }
 }
 

@@ -5,6 +5,7 @@ use std::fmt::Display;
 use std::sync::Arc;
 use std::time::Duration;
 
+use futures_util::FutureExt;
 use parking_lot::Mutex;
 use reqwest::header::HeaderName;
 use rmcp::model::{ClientCapabilities, ClientConfig, Implementation, ProtocolVersion};
@@ -135,12 +136,12 @@ async fn reach(
     let client = Clients::new().map_err(|why| unbuilt(why.to_string()))?.for_call(call).await?;
     let listener = Listener { tools_changed_at: Mutex::default(), _stops_the_server: None };
     let transport = StreamableHttpClientTransport::with_client(client, settings);
-    Ok(Box::pin(listener.serve_with_lifecycle(transport, lifecycle)).await.map_err(Box::new))
+    Ok(listener.serve_with_lifecycle(transport, lifecycle).boxed().await.map_err(Box::new))
 }
 
 async fn greet(Started { pipes, wanted, draining }: Started, lifecycle: ClientLifecycleMode) -> Handshake {
     let listener = Listener { tools_changed_at: Mutex::default(), _stops_the_server: Some(wanted) };
-    let shaken = Box::pin(listener.serve_with_lifecycle(pipes, lifecycle)).await;
+    let shaken = listener.serve_with_lifecycle(pipes, lifecycle).boxed().await;
     if shaken.is_err() {
         timeout(LAST_WORDS, draining).await.ok();
     }
