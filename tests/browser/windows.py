@@ -42,7 +42,9 @@ class Windows(unittest.TestCase):
 
     @classmethod
     def setUpClass(cls) -> None:
-        chromium = os.environ.get("CHROMIUM") or shutil.which("chromium")
+        # The shell is the same engine without the browser around it, and takes half the time.
+        installed = shutil.which("chromium-headless-shell") or shutil.which("chromium")
+        chromium = os.environ.get("CHROMIUM") or installed
         playwright = cls.enterClassContext(sync_playwright())
         cls.browser = cls.enterClassContext(playwright.chromium.launch(executable_path=chromium))
 
