@@ -32,7 +32,7 @@ use rmcp::{ErrorData, RoleServer, ServerHandler, ServiceExt};
 
 pub use self::http::router;
 use self::message::Toolset;
-use self::proxy::{Access, Proxy};
+use self::proxy::{KindClient, Proxy};
 use crate::client::Client;
 use crate::gate::visible;
 
@@ -66,7 +66,7 @@ async fn serve_stdio(kind: Option<String>) -> anyhow::Result<()> {
     let handler = match kind {
         None => Handler::Own(Some(client)),
         Some(kind) => Handler::OfAKind(Proxy {
-            own_access: Some(Access { client, kind }),
+            own_client: Some(KindClient { client, kind }),
             client_has_left: stdio.input_ended.clone(),
         }),
     };

@@ -19,7 +19,7 @@ pub use tlog_tiles::{Hash, record_hash};
 
 pub use self::checkpoint::Checkpoint;
 pub use self::entry::{Binding, Entry, Order, Roots, Source};
-pub use self::export::{Deletion, ExportCheck, Proof, stub};
+pub use self::export::{Deletion, ExportCheck, RunProof, stub};
 pub use self::key::{Key, PublicKey};
 pub use self::tree::{Frontier, Nodes, parse_hashes, write_hashes};
 use crate::gate::GateId;

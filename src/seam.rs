@@ -41,7 +41,7 @@ mod simulated {
         PermitForTheLoser,
         ResendAfterCrash,
         /// An approval counts although the action has been edited since it was shown.
-        StaleCardCounts,
+        StaleApprovalCounts,
         /// A reader is told that a gate has run out, though that is not stored yet.
         UnstoredLapse,
         /// A node that finds its lease gone does not ask for a fresh edit.

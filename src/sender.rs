@@ -6,19 +6,19 @@
 //! report is scrubbed of them here, on its one way out.
 
 mod call;
-mod conditions;
 mod email;
 mod errand;
 mod message;
 mod report;
+mod success;
 mod tool;
 
 use futures_util::FutureExt;
 
-use self::conditions::Conditions;
 pub use self::errand::Miss;
 use self::report::Finding;
 pub use self::report::Report;
+use self::success::SuccessFormulas;
 use crate::call::{Attempt, Clients, Revealed, ToolServers};
 use crate::config::Config;
 use crate::gate::action::Action;
@@ -30,7 +30,7 @@ use crate::store::Permit;
 #[derive(Clone)]
 pub struct Sender {
     http: Clients,
-    conditions: Conditions,
+    conditions: SuccessFormulas,
     slack: Option<(SlackClient, Directory)>,
     tool_servers: ToolServers,
 }
@@ -39,7 +39,7 @@ impl Sender {
     pub fn new(slack: Option<SlackClient>, tool_servers: ToolServers) -> Result<Self, SetupError> {
         Ok(Self {
             http: Clients::new()?,
-            conditions: Conditions::default(),
+            conditions: SuccessFormulas::default(),
             slack: slack.map(|api| (api.clone(), Directory::new(api))),
             tool_servers,
         })

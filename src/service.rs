@@ -59,14 +59,14 @@ pub use self::error::{Error, Result, Unchecked};
 pub use self::kinds::ttl_in_force;
 pub use self::list::Page;
 pub use self::missing::{Missing, Prospect};
-pub use self::oversight::{Oversight, Record, Tally, start_of_period};
+pub use self::oversight::{KindHistory, Oversight, Tally, start_of_period};
 pub use self::queue::{Line, Queue, Survey};
 pub use self::requests::Form;
 pub use self::sealing::{new_key, parse_key};
 pub use self::staffing::Staff;
 pub use self::tools::Called;
 pub use self::trial::Trial;
-pub use self::verify::{Verdict, Witnesses};
+pub use self::verify::{Verification, Witnesses};
 use crate::opaque::Opaque;
 pub use crate::store::{
     Backlog, Bulletin, Carrier, Clock, DECISION_BANDS, Lease, Presence, Purpose, Recipient, Setback, Task,

@@ -224,7 +224,7 @@ it_finds! {
     it_finds_a_permit_for_the_loser: PermitForTheLoser breaks AtMostOnce at 6,
     // The commit refuses to lead a state back, so nothing is sent again and the gate never settles.
     it_finds_a_resend_after_a_crash: ResendAfterCrash breaks FailClosed at 0,
-    it_finds_a_stale_card_that_counts: StaleCardCounts breaks WhatWasShownIsWhatRuns at 18,
+    it_finds_a_stale_card_that_counts: StaleApprovalCounts breaks WhatWasShownIsWhatRuns at 18,
     it_finds_an_unstored_lapse: UnstoredLapse breaks TooLateIsNo at 16,
     it_finds_a_forgotten_late_edit: ForgottenLateEdit breaks SlackCatchesUp at 0,
     it_finds_an_unproven_confirm: UnprovenConfirm breaks ATrueRecord at 26,

@@ -80,11 +80,11 @@ async fn carry_out(
     let shown = Shown::Digest(fields.text("digest").unwrap_or_default());
     let ballot = match verb {
         Verb::Approve => {
-            let gate = service.decisions.review(caller, id, Some(&shown), Control::Agree).await?;
+            let gate = service.decisions.gate_for(caller, id, Some(&shown), Control::Agree).await?;
             Ballot::Approve { edits: edits(service, &gate, fields).map_err(Refusal::from)?, shown, comment }
         }
         Verb::Answer => {
-            let gate = service.decisions.review(caller, id, Some(&shown), Control::Agree).await?;
+            let gate = service.decisions.gate_for(caller, id, Some(&shown), Control::Agree).await?;
             let answer = |question: &Question| Some((question.id.clone(), answer(question, fields)?));
             Ballot::Answer { answers: gate.questions.iter().filter_map(answer).collect() }
         }

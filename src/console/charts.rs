@@ -7,7 +7,7 @@ use maud::{Markup, html};
 
 use super::parts;
 use crate::gate::duration;
-use crate::service::{DECISION_BANDS, Record, Tally};
+use crate::service::{DECISION_BANDS, KindHistory, Tally};
 
 /// Fewer decisions than this are too few to call a habit.
 const ENOUGH_TO_JUDGE: usize = 10;
@@ -19,7 +19,7 @@ struct Bar {
     label: String,
 }
 
-pub fn record(kind: &str, record: &Record, since: Timestamp) -> Markup {
+pub fn record(kind: &str, record: &KindHistory, since: Timestamp) -> Markup {
     let total = &record.total;
     html! {
         section.card.stack.record {
@@ -59,14 +59,14 @@ pub fn record(kind: &str, record: &Record, since: Timestamp) -> Markup {
     }
 }
 
-fn looks_rubber_stamped(record: &Record) -> bool {
+fn looks_rubber_stamped(record: &KindHistory) -> bool {
     let (approved, decided) = record.total.unchanged_rate();
     decided >= ENOUGH_TO_JUDGE
         && approved * 100 >= decided * 95
         && record.median.is_some_and(|median| median < HASTY)
 }
 
-fn time_to_decision(record: &Record) -> Markup {
+fn time_to_decision(record: &KindHistory) -> Markup {
     let ends = DECISION_BANDS.map(|seconds| parts::roughly(Duration::from_secs(seconds.into())));
     let bands: Vec<_> = ends.iter().map(|end| format!("<{end}")).chain(["more".to_owned()]).collect();
     let fullest = record.bands.into_iter().max().unwrap_or_default();
@@ -87,7 +87,7 @@ fn time_to_decision(record: &Record) -> Markup {
 /// Picks a part and its whole from a tally.
 type Rate = fn(&Tally) -> (usize, usize);
 
-fn rate(name: &str, tone: &str, record: &Record, since: Timestamp, of: Rate) -> Markup {
+fn rate(name: &str, tone: &str, record: &KindHistory, since: Timestamp, of: Rate) -> Markup {
     let date = |day: u32| duration::after(since, Duration::from_hours(24) * day).strftime("%-d %b");
     let in_words = |(part, whole)| format!("{part} of {whole}");
     let bar = |(day, tally)| Bar {

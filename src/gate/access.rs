@@ -14,7 +14,7 @@ use super::{
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Control {
     /// Read it whole, as one who has a say.
-    Review,
+    Read,
     /// Approve, or answer.
     Agree,
     Edit,
@@ -87,12 +87,17 @@ impl<'a> Access<'a> {
         };
         let has_charge = *is_admin || self.gate.requester.is(&caller.actor);
         match control {
-            Control::Review | Control::Agree | Control::Edit | Control::Reject => {
+            Control::Read | Control::Agree | Control::Edit | Control::Reject => {
                 self.gate.check_pending()?;
                 let kind = self.kind.ok_or(Refusal::Stale)?;
                 self.gate.check_may_decide(caller, kind, membership, true)?;
-                let could_agree = matches!(control, Control::Agree | Control::Edit);
-                if could_agree { self.gate.check_may_approve(caller, kind) } else { Ok(()) }
+                match control {
+                    Control::Agree if !self.gate.questions.is_empty() => {
+                        self.gate.check_may_answer(&caller.actor, kind, membership)
+                    }
+                    Control::Agree | Control::Edit => self.gate.check_may_approve(caller, kind),
+                    _ => Ok(()),
+                }
             }
             Control::BreakGlass => {
                 self.gate.check_may_break_glass(caller, self.kind.ok_or(Refusal::Stale)?, membership)
@@ -131,7 +136,7 @@ impl<'a> Access<'a> {
         let state = &self.gate.state;
         let is_pending = state.waiting().is_some();
         match control {
-            Control::Review | Control::Agree | Control::Reject | Control::Park => is_pending,
+            Control::Read | Control::Agree | Control::Reject | Control::Park => is_pending,
             Control::Edit => is_pending && self.gate.questions.is_empty() && self.editable().next().is_some(),
             Control::Hold => state.window().is_some(),
             Control::Extend => {
@@ -352,7 +357,7 @@ impl Gate {
     }
 
     /// [`Self::check_may_agree`], and the token that opened a gate never approves it.
-    pub(super) fn check_may_approve(&self, caller: &Caller, kind: &Kind) -> Result<(), Refusal> {
+    pub fn check_may_approve(&self, caller: &Caller, kind: &Kind) -> Result<(), Refusal> {
         self.check_may_agree(&caller.actor, kind)?;
         if self.was_opened_with_token_of(caller) && self.questions.is_empty() {
             Err(Refusal::SelfApproval)
@@ -361,11 +366,21 @@ impl Gate {
         }
     }
 
-    pub fn was_opened_with_token_of(&self, caller: &Caller) -> bool {
+    pub(super) fn was_opened_with_token_of(&self, caller: &Caller) -> bool {
         caller.token.is_some() && caller.token == self.opened_with
     }
 
-    pub fn check_is_on_enough_lists(&self, person: &Actor, membership: &Membership) -> Result<(), Refusal> {
+    /// One person answers all of a gate's questions, so must be on each of its lists. Its owner needs none.
+    pub fn check_may_answer(
+        &self,
+        person: &Actor,
+        kind: &Kind,
+        membership: &Membership,
+    ) -> Result<(), Refusal> {
+        if !person.is_person() {
+            return Ok(());
+        }
+        self.check_may_agree(person, kind)?;
         let is_on = |need: &Requirement| membership.has(person, need.rule.as_deref());
         let mut needed = self.requirements.iter().filter(|need| self.needs_its_answerer_on(need));
         let is_on_enough = self.requirements.iter().any(is_on) && needed.all(is_on);

@@ -67,15 +67,19 @@ impl Gate {
         if !membership.may_break_glass {
             return forbidden("You are not among those who may break the glass for this kind.");
         }
+        self.check_is_not_barred_from_the_glass(caller)?;
+        kind.check_surface(caller)
+    }
+
+    pub fn check_is_not_barred_from_the_glass(&self, caller: &Caller) -> Result<(), Refusal> {
         if self.barred.iter().any(|barred| barred.is(&caller.actor)) && !planted!(GlassIgnoresBar) {
             return Err(Refusal::Barred);
         }
         // Or a script that holds a person's token could approve whatever it asked for.
         if self.was_opened_with_token_of(caller) {
-            return forbidden(
-                "The token that opened a gate cannot break its glass. Use Slack, or another token.",
-            );
+            let why = "The token that opened a gate cannot break its glass. Use Slack, or another token.";
+            return Err(Refusal::Forbidden(why.to_owned()));
         }
-        kind.check_surface(caller)
+        Ok(())
     }
 }

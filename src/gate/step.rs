@@ -198,7 +198,7 @@ pub enum Tell {
     Again(NoticeCause),
     /// The kind's `confirm` did not recognise this gate's success.
     Admins(Vec<Actor>),
-    /// The thread and the requester.
+    /// Those who were asked, and the requester.
     Undo(UndoNews),
     /// The approvers, that the glass has been broken.
     Emergency,

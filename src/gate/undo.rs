@@ -50,7 +50,7 @@ pub struct Undo {
     pub attempts: u32,
     /// Until then an attempt whose result has not come may be on its way.
     pub in_flight_until: Option<Timestamp>,
-    /// The thread and the admins have been told that it is failing.
+    /// Those who were asked, and the admins, have been told that it is failing.
     pub was_reported: bool,
 }
 

@@ -182,7 +182,7 @@ fn given_fact(written: &str, kind: &Kind) -> Result<Fact> {
 /// A request with only what the configuration supplies.
 fn blank_request<'a>(caller: &'a Caller, kind: &Kind, config: &Config) -> Result<Request<'a>> {
     let agent = config.agents.get(&caller.actor.id).filter(|_| caller.actor.is_agent());
-    let may_open = caller.actor.is_person() || agent.is_some_and(|agent| agent.kinds.contains(&kind.name));
+    let may_open = config.offers(&caller.actor, &kind.name);
     ensure!(may_open, "{} may not open {} gates; add that to its kinds", caller.actor, kind.name);
     let acts_for = agent.and_then(|agent| config.person(agent.acts_for.as_ref()?));
     let requester_details = config.details_of(acts_for.as_ref().unwrap_or(&caller.actor));

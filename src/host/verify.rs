@@ -13,7 +13,7 @@ use super::installation::{Installation, record_key};
 use super::report::{count, say};
 use crate::gate::EventType;
 use crate::record::{Checkpoint, ExportCheck, PublicKey};
-use crate::service::{Inspection, Verdict, Witnesses, is_postgres_url, parse_key};
+use crate::service::{Inspection, Verification, Witnesses, is_postgres_url, parse_key};
 
 /// Several times the largest event.
 const MOST_LINE_BYTES: u64 = 64 << 20;
@@ -104,24 +104,25 @@ impl Args {
             bar.set_length(total);
             bar.set_position(done);
         };
-        let verdict =
+        let verification =
             Inspection::of(&database, async |stored| stored.verify(&witnesses, &progress).boxed().await)
                 .await;
         bar.finish_and_clear();
         let name = if is_postgres_url(&database) { "PostgreSQL" } else { &database };
-        let Some(verdict) = verdict.with_context(|| format!("cannot open {name}"))?.transpose()? else {
+        let Some(verification) = verification.with_context(|| format!("cannot open {name}"))?.transpose()?
+        else {
             bail!("there is no database at {name}; name it with --database, or check a file with --export");
         };
         let (is_sound, mut lines) =
-            (verdict.faults.is_empty(), self.describe(&verdict, !public_keys.is_empty()));
+            (verification.faults.is_empty(), self.describe(&verification, !public_keys.is_empty()));
         lines.extend(agreement(kept.len(), kept).filter(|_| is_sound));
         Ok((is_sound, lines))
     }
 
-    fn describe(&self, verdict: &Verdict, has_a_key: bool) -> Vec<String> {
-        if !verdict.faults.is_empty() {
-            let faults = verdict.faults.iter().map(|fault| format!("  {fault}"));
-            let more = verdict.has_more_faults.then(|| "  There are more.".to_owned());
+    fn describe(&self, verification: &Verification, has_a_key: bool) -> Vec<String> {
+        if !verification.faults.is_empty() {
+            let faults = verification.faults.iter().map(|fault| format!("  {fault}"));
+            let more = verification.has_more_faults.then(|| "  There are more.".to_owned());
             return ["FAILED. The record is not as signoff left it.".to_owned()]
                 .into_iter()
                 .chain(faults)
@@ -129,18 +130,21 @@ impl Args {
                 .collect();
         }
         let number = |number: u64, noun| count(number.try_into().unwrap_or(usize::MAX), noun);
-        let size = verdict.checkpoint.as_ref().map_or(0, |checkpoint| checkpoint.size);
-        let mut lines =
-            vec![format!("Verified {} and {}.", number(verdict.gates, "gate"), number(size, "sealed event"))];
-        lines.extend(verdict.checkpoint.iter().map(|checkpoint| self.basis(checkpoint, has_a_key)));
+        let size = verification.checkpoint.as_ref().map_or(0, |checkpoint| checkpoint.size);
+        let mut lines = vec![format!(
+            "Verified {} and {}.",
+            number(verification.gates, "gate"),
+            number(size, "sealed event")
+        )];
+        lines.extend(verification.checkpoint.iter().map(|checkpoint| self.basis(checkpoint, has_a_key)));
         for (events, remark) in [
-            (verdict.inherited, "Taken as they were found, at an upgrade or a change of key"),
-            (verdict.deleted, "Deleted by retention"),
-            (verdict.unsealed, "Not sealed yet"),
+            (verification.inherited, "Taken as they were found, at an upgrade or a change of key"),
+            (verification.deleted, "Deleted by retention"),
+            (verification.unsealed, "Not sealed yet"),
         ] {
             lines.extend((events > 0).then(|| format!("{remark}: {}.", number(events, "event"))));
         }
-        lines.extend(verdict.milestones.iter().map(|(leaf, event)| {
+        lines.extend(verification.milestones.iter().map(|(leaf, event)| {
             let what = if event.r#type == EventType::Restored {
                 "A backup was last restored"
             } else {

@@ -16,7 +16,7 @@ use url::{Host, Url};
 
 use super::cancellations::Cancellations;
 use super::message::{self, Toolset};
-use super::proxy::{Access, Proxy};
+use super::proxy::{KindClient, Proxy};
 use super::{Handler, USER_AGENT};
 use crate::client::{Client, Endpoint, Error};
 use crate::gate::sha256_hex;
@@ -76,7 +76,7 @@ async fn attach_kind(
 ) -> Response {
     let token = request.headers().get(header::AUTHORIZATION).map(sha256_hex).unwrap_or_default();
     request.extensions_mut().insert(cancellations.for_client(format!("{token} {kind}")));
-    request.extensions_mut().insert(Access { client, kind });
+    request.extensions_mut().insert(KindClient { client, kind });
     next.run(request).await
 }
 

@@ -36,7 +36,7 @@ pub const INSTRUCTIONS: &str = "Tools that take signoff_reason run only once peo
 
 /// Whose calls these are, and to which kind's server.
 #[derive(Clone)]
-pub struct Access {
+pub struct KindClient {
     pub client: Client,
     pub kind: String,
 }
@@ -44,7 +44,7 @@ pub struct Access {
 #[derive(Default)]
 pub struct Proxy {
     /// Over HTTP there is none: each request brings its own.
-    pub own_access: Option<Access>,
+    pub own_client: Option<KindClient>,
     /// Over stdio the SDK goes on with calls for a while after that, and would hand their results to nobody.
     pub client_has_left: CancellationToken,
 }
@@ -54,7 +54,7 @@ impl Proxy {
         &self,
         context: RequestContext<RoleServer>,
     ) -> Result<ListToolsResult, ErrorData> {
-        let Access { client, kind } = super::own_or_brought(self.own_access.as_ref(), &context)?;
+        let KindClient { client, kind } = super::own_or_brought(self.own_client.as_ref(), &context)?;
         let listed = async {
             let list = client.tools(kind).await?;
             list.tools.into_iter().map(|tool| offer(tool, list.reason_required)).collect::<Result<_>>()
@@ -67,7 +67,7 @@ impl Proxy {
         request: CallToolRequestParams,
         context: RequestContext<RoleServer>,
     ) -> Result<CallToolResponse, ErrorData> {
-        let access = super::own_or_brought(self.own_access.as_ref(), &context)?;
+        let access = super::own_or_brought(self.own_client.as_ref(), &context)?;
         tokio::select! {
             biased;
             () = context.ct.cancelled() => Err(super::cancelled()),
@@ -95,7 +95,7 @@ fn offer(ToolView { definition, gated }: ToolView, reason_required: bool) -> Res
 }
 
 async fn call(
-    Access { client, kind }: &Access,
+    KindClient { client, kind }: &KindClient,
     request: CallToolRequestParams,
     context: &RequestContext<RoleServer>,
     client_has_left: &CancellationToken,

@@ -18,7 +18,7 @@ const MOST_IN_A_RUN: usize = 100_000;
 /// The line that ends a run. Hashes are in Base64.
 #[derive(Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
-pub struct Proof {
+pub struct RunProof {
     pub checkpoint: String,
     /// The number of the run's first leaf.
     pub first: u64,
@@ -123,7 +123,7 @@ impl<'a> ExportCheck<'a> {
         Fault::new(format!("No proof follows leaf {}.", self.first_unproven()))
     }
 
-    fn prove(&mut self, proof: &Proof) -> Result<(), Fault> {
+    fn prove(&mut self, proof: &RunProof) -> Result<(), Fault> {
         let (first, last) = (self.first_unproven(), self.leaves.end.saturating_sub(1));
         if self.run.is_empty() || proof.first < first {
             return Err(Fault::new(format!("Leaf {} is missing.", proof.first)));

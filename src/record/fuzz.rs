@@ -3,7 +3,7 @@
 
 use std::sync::LazyLock;
 
-use super::{Binding, Checkpoint, Entry, ExportCheck, Frontier, Key, Proof, PublicKey, record_hash, stub};
+use super::{Binding, Checkpoint, Entry, ExportCheck, Frontier, Key, PublicKey, RunProof, record_hash, stub};
 
 const ORIGIN: &str = "signoff/fuzz";
 
@@ -55,7 +55,7 @@ pub fn export(text: &str) -> Option<()> {
     let mut check = ExportCheck::new(&LOG.keys, std::slice::from_ref(&LOG.checkpoint));
     text.lines().try_for_each(|line| check.read(line)).and_then(|()| check.finish()).ok()?;
 
-    let lines: Vec<_> = text.lines().filter(|line| serde_json::from_str::<Proof>(line).is_err()).collect();
+    let lines: Vec<_> = text.lines().filter(|line| serde_json::from_str::<RunProof>(line).is_err()).collect();
     assert_eq!(lines.len(), check.leaves.clone().count());
     for (number, line) in check.leaves.zip(lines) {
         let leaf = &LOG.leaves[number as usize];

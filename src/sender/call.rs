@@ -3,15 +3,15 @@
 use indexmap::IndexMap;
 use reqwest::StatusCode;
 
-use super::conditions::Conditions;
 use super::report::{Finding, OUTPUT_LIMIT};
+use super::success::SuccessFormulas;
 use crate::call::{Attempt, Clients, Keep, Response};
 use crate::gate::action::Call;
 use crate::policy::{Answer, Formula};
 
 pub async fn send(
     clients: &Clients,
-    conditions: &Conditions,
+    conditions: &SuccessFormulas,
     call: &Call,
     results: Option<&IndexMap<String, Formula>>,
     attempt: &Attempt<'_>,

@@ -158,7 +158,7 @@ impl Context {
     pub(super) async fn may_open(&self, caller: &Caller, kind: &Kind, config: &Config) -> Result<bool> {
         match kind.requesters.as_ref().filter(|_| caller.actor.is_person()) {
             Some(list) => self.is_on(list, None, &caller.actor, config, self.now().await?).boxed().await,
-            None => Ok(is_offered(config, caller, &kind.name)),
+            None => Ok(config.offers(&caller.actor, &kind.name)),
         }
     }
 
@@ -202,18 +202,17 @@ impl Context {
         let viewer = &caller.actor;
         let has_a_say = || async {
             // Someone on the list may ask too, and must not learn by asking what they could not approve.
-            let may_agree = (self.config().kinds.get(&gate.kind))
-                .is_some_and(|kind| gate.check_may_agree(viewer, kind).is_ok());
+            let may_approve = (self.config().kinds.get(&gate.kind))
+                .is_some_and(|kind| gate.check_may_approve(caller, kind).is_ok());
             let is_approver =
                 async { self.is_approver(viewer, &gate, &self.config(), self.now().await?).await };
             let may_break_glass =
                 async { self.may_break_glass(viewer, &gate, &self.config(), self.now().await?).await };
-            let is_barred =
-                gate.barred.iter().any(|barred| barred.is(viewer)) || gate.was_opened_with_token_of(caller);
+            let is_barred = gate.check_is_not_barred_from_the_glass(caller).is_err();
             viewer.is_person()
                 && (!could_lack_a_say(&gate, viewer)
                     || self.sees_all(caller)
-                    || (may_agree && is_approver.await.unwrap_or(false))
+                    || (may_approve && is_approver.await.unwrap_or(false))
                     || (!is_barred && may_break_glass.await.unwrap_or(false)))
         };
         let sees_it_whole = !gate.keeps_something_from_its_requester() || has_a_say().boxed().await;
@@ -299,10 +298,4 @@ pub(super) fn could_lack_a_say(gate: &Gate, viewer: &Actor) -> bool {
 
 fn names(gate: &Gate, person: &Actor) -> bool {
     gate.on_behalf_of.iter().chain(&gate.barred).any(|named| named.is(person))
-}
-
-/// Whether the caller is told of this kind: people are of all, and an agent of its own.
-pub(super) fn is_offered(config: &Config, caller: &Caller, kind: &str) -> bool {
-    let agent = config.agents.get(&caller.actor.id);
-    caller.actor.is_person() || agent.is_some_and(|agent| agent.kinds.iter().any(|allowed| allowed == kind))
 }

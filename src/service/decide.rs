@@ -44,7 +44,7 @@ impl Decisions {
 
     /// The gate, if the caller could use this control now: what a surface asks before it opens a dialog.
     /// A refusal goes on the timeline.
-    pub async fn review(
+    pub async fn gate_for(
         &self,
         caller: &Caller,
         id: &GateId,
@@ -107,7 +107,7 @@ impl Decisions {
     }
 
     /// The gate, if the caller may review the breaking of its glass.
-    pub async fn to_review(&self, caller: &Caller, id: &GateId) -> Result<StoredGate> {
+    pub async fn emergency_to_review(&self, caller: &Caller, id: &GateId) -> Result<StoredGate> {
         let (gate, config) = (self.visible_for(Control::ReviewEmergency, caller, id).await?, self.config());
         let own = self.unlisted_accounts(vec![&caller.actor], &config).await?;
         let theirs = self.unlisted_accounts(gate.involved().collect(), &config).await?;
@@ -128,7 +128,7 @@ impl Decisions {
         comment: Option<&str>,
     ) -> Result<StoredGate> {
         self.check_active(caller, self.now().await?, Freshness::Now).await?;
-        let gate = self.to_review(caller, id).await?;
+        let gate = self.emergency_to_review(caller, id).await?;
         Ok(self.apply(gate, || Command::ReviewEmergency { caller, comment }).await?.gate)
     }
 

@@ -4,7 +4,6 @@ use std::time::Duration;
 
 use futures_util::future::join_all;
 
-use super::access::is_offered;
 use super::open::unknown_kind;
 use super::{Kinds, Result};
 use crate::config::{Config, TtlOrigin};
@@ -16,7 +15,7 @@ impl Kinds {
     pub async fn seen_by(&self, caller: &Caller) -> Result<Vec<KindView>> {
         let (config, ttls) = (self.config(), self.store.ttls().await?);
         let concerns =
-            |kind: &&Kind| is_offered(&config, caller, &kind.name) || kind.owners.contains(&caller.actor.id);
+            |kind: &&Kind| config.offers(&caller.actor, &kind.name) || kind.owners.contains(&caller.actor.id);
         let mut views = Vec::new();
         for kind in config.kinds.values().filter(concerns) {
             views.push(self.view(kind, ttls.get(&kind.name).copied(), caller, &config));

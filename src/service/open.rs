@@ -4,7 +4,6 @@ use std::sync::Arc;
 
 use futures_util::FutureExt;
 
-use super::access::is_offered;
 use super::{Asking, Error, Openings, Result, random_hex};
 use crate::config::{Agent, Config, is_slack_user_id};
 use crate::gate::{
@@ -267,7 +266,7 @@ impl Openings {
 }
 
 pub(super) fn unknown_kind(config: &Config, caller: &Caller, name: &str) -> Error {
-    let known = config.kinds.keys().filter(|kind| is_offered(config, caller, kind)).cloned().collect();
+    let known = config.kinds.keys().filter(|kind| config.offers(&caller.actor, kind)).cloned().collect();
     Error::UnknownKind { name: name.chars().take(100).collect(), known }
 }
 

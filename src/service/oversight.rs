@@ -16,7 +16,7 @@ pub struct Oversight {
     /// Midnight UTC at the start of the first day.
     pub since: Timestamp,
     /// The kinds that had gates: the configuration's in its order, then those that it no longer has.
-    pub kinds: IndexMap<String, Record>,
+    pub kinds: IndexMap<String, KindHistory>,
     /// Gates that cannot be read.
     pub set_aside: Vec<GateId>,
     /// What is known of each kind's `confirm`, and the gate that showed it.
@@ -25,7 +25,7 @@ pub struct Oversight {
 
 /// One kind's gates, by the day on which they opened.
 #[derive(Clone, Default)]
-pub struct Record {
+pub struct KindHistory {
     pub total: Tally,
     pub days: Vec<Tally>,
     pub median: Option<Duration>,
@@ -92,7 +92,7 @@ impl Reading {
         let now = self.now().await?;
         let since = start_of_period(days, now);
 
-        let blank = Record { days: vec![Tally::default(); days.into()], ..Record::default() };
+        let blank = KindHistory { days: vec![Tally::default(); days.into()], ..KindHistory::default() };
         let mut kinds: IndexMap<_, _> =
             self.config().kinds.keys().map(|name| (name.clone(), blank.clone())).collect();
         let medians = self.store.median_decision_times(since, false).await?;

@@ -6,7 +6,7 @@ use futures_util::FutureExt;
 
 use super::{Error, Reading, Result};
 use crate::gate::Caller;
-use crate::record::{Checkpoint, Deletion, Hash, Proof, stub};
+use crate::record::{Checkpoint, Deletion, Hash, RunProof, stub};
 use crate::store::{Leaf, Log};
 use crate::wire::{LeafPage, LeafQuery};
 
@@ -75,7 +75,7 @@ async fn prove(
     checkpoint: &Checkpoint,
     run: std::ops::Range<u64>,
     deleting: BTreeSet<u64>,
-) -> Result<Proof> {
+) -> Result<RunProof> {
     let texts = |hashes: Option<Vec<Hash>>| {
         Ok::<_, Error>(hashes.ok_or_else(damaged)?.iter().map(Hash::to_string).collect())
     };
@@ -88,7 +88,7 @@ async fn prove(
     let (before, consistency) = log
         .with_nodes(|nodes| (nodes.frontier(run.start), nodes.consistency(run.end, checkpoint.size)))
         .await?;
-    Ok(Proof {
+    Ok(RunProof {
         checkpoint: checkpoint.to_string(),
         first: run.start,
         subtrees: texts(before.map(|tree| tree.subtrees()))?,

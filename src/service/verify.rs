@@ -26,7 +26,7 @@ pub struct Witnesses<'a> {
 pub type Progress<'a> = &'a (dyn Fn(u64, u64) + Sync);
 
 #[derive(Default)]
-pub struct Verdict {
+pub struct Verification {
     pub checkpoint: Option<Checkpoint>,
     /// The first few.
     pub faults: Vec<Fault>,
@@ -41,7 +41,7 @@ pub struct Verdict {
 }
 
 impl Inspection {
-    pub async fn verify(&self, witnesses: &Witnesses<'_>, progress: Progress<'_>) -> Result<Verdict> {
+    pub async fn verify(&self, witnesses: &Witnesses<'_>, progress: Progress<'_>) -> Result<Verification> {
         if self.0.needs_migrating().await? {
             return Err(store::Error::OlderSchema);
         }
@@ -59,24 +59,24 @@ impl Context {
     }
 }
 
-async fn verify(store: &Store, witnesses: &Witnesses<'_>, progress: Progress<'_>) -> Result<Verdict> {
+async fn verify(store: &Store, witnesses: &Witnesses<'_>, progress: Progress<'_>) -> Result<Verification> {
     let mut snapshot = store.snapshot().await?;
     let checkpoint = snapshot.log().checkpoint().await?;
     let size = checkpoint.as_ref().map_or(0, |checkpoint| checkpoint.size);
     let total = size + snapshot.count_gates().await?;
-    let mut verdict = Verdict { checkpoint, ..Verdict::default() };
+    let mut verification = Verification { checkpoint, ..Verification::default() };
     let mut marked_from = Some(0).filter(|_| witnesses.key.is_some() || witnesses.public_keys.is_empty());
     for r#type in [EventType::KeyChanged, EventType::Restored] {
         let milestone = snapshot.last_sealed(r#type, size).await?;
         if let Some((leaf, _)) = milestone.as_ref().filter(|_| r#type == EventType::KeyChanged) {
             marked_from = marked_from.and(Some(*leaf));
         }
-        verdict.milestones.extend(milestone);
+        verification.milestones.extend(milestone);
     }
     let mut audit = Audit {
         snapshot,
         witnesses,
-        verdict,
+        verification,
         marked_from,
         order: Order::default(),
         latest_time: i64::MIN,
@@ -90,16 +90,16 @@ async fn verify(store: &Store, witnesses: &Witnesses<'_>, progress: Progress<'_>
     for checkpoint in witnesses.checkpoints {
         audit.check_witness(checkpoint, size).boxed().await?;
     }
-    if size + audit.verdict.unsealed == 0 && !witnesses.public_keys.is_empty() {
-        audit.verdict.add(Fault::new("The record is empty, so the key has signed none of it."));
+    if size + audit.verification.unsealed == 0 && !witnesses.public_keys.is_empty() {
+        audit.verification.add(Fault::new("The record is empty, so the key has signed none of it."));
     }
-    Ok(audit.verdict)
+    Ok(audit.verification)
 }
 
 struct Audit<'a> {
     snapshot: Snapshot,
     witnesses: &'a Witnesses<'a>,
-    verdict: Verdict,
+    verification: Verification,
     /// From this leaf on, events have marks that can be checked.
     marked_from: Option<u64>,
     order: Order,
@@ -109,7 +109,7 @@ struct Audit<'a> {
     excused: HashMap<i64, HashSet<[u8; 32]>>,
 }
 
-impl Verdict {
+impl Verification {
     /// A gate is named once.
     fn add(&mut self, fault: Fault) {
         let is_new = self
@@ -126,7 +126,7 @@ impl Verdict {
 impl Audit<'_> {
     fn check_signature(&mut self) {
         let keys = self.witnesses.public_keys;
-        let fault = match &self.verdict.checkpoint {
+        let fault = match &self.verification.checkpoint {
             Some(checkpoint) if keys.is_empty() && checkpoint.is_signed() => {
                 // No mark can be checked without the key either.
                 self.marked_from = None;
@@ -137,7 +137,7 @@ impl Audit<'_> {
             }
             _ => return,
         };
-        self.verdict.add(Fault::new(fault));
+        self.verification.add(Fault::new(fault));
     }
 
     async fn check_leaves(&mut self, progress: &(dyn Fn(u64) + Sync)) -> Result<()> {
@@ -148,7 +148,8 @@ impl Audit<'_> {
             self.excused.clear();
             for leaf in leaves {
                 if leaf.number != next {
-                    self.verdict.add(Fault::new(format!("The log lacks leaf {next}: events were removed.")));
+                    self.verification
+                        .add(Fault::new(format!("The log lacks leaf {next}: events were removed.")));
                 }
                 let stored = tree.push(leaf.hashes.first().copied().unwrap_or_default());
                 is_whole &= leaf.number == next && stored == leaf.hashes;
@@ -158,24 +159,28 @@ impl Audit<'_> {
             }
             progress(next);
         }
-        let (size, root) =
-            self.verdict.checkpoint.as_ref().map_or((0, Frontier::empty().root()), |it| (it.size, it.root));
+        let (size, root) = self
+            .verification
+            .checkpoint
+            .as_ref()
+            .map_or((0, Frontier::empty().root()), |it| (it.size, it.root));
         if next != size {
-            self.verdict
+            self.verification
                 .add(Fault::new(format!("The log has {next} leaves, and its checkpoint says {size}.")));
         } else if !is_whole || tree.root() != root {
-            self.verdict.add(Fault::new("The log's hashes do not lead to its checkpoint."));
+            self.verification.add(Fault::new("The log's hashes do not lead to its checkpoint."));
         }
         Ok(())
     }
 
     async fn check_leaf(&mut self, leaf: &Leaf) -> Result<()> {
         let (number, hash) = (leaf.number, leaf.hashes.first().copied().unwrap_or_default());
-        self.verdict.inherited += u64::from(matches!(leaf.source, Some(Source::Upgrade | Source::Adopted)));
+        self.verification.inherited +=
+            u64::from(matches!(leaf.source, Some(Source::Upgrade | Source::Adopted)));
         let Some((written, text)) = leaf.event.as_ref().zip(leaf.text()) else {
-            self.verdict.deleted += 1;
+            self.verification.deleted += 1;
             if !self.is_excused(leaf.deleted_by, hash.0).await? {
-                self.verdict.add(Fault::of(
+                self.verification.add(Fault::of(
                     leaf.gate.as_ref(),
                     format!("an event was removed, and not by retention (leaf {number})."),
                 ));
@@ -187,17 +192,17 @@ impl Audit<'_> {
             record_hash(text.as_bytes()) == hash && (leaf.source.is_some() || self.is_marked(written, number))
         });
         let Some(event) = event else {
-            self.verdict.add(Fault::of(
+            self.verification.add(Fault::of(
                 leaf.gate.as_ref().or(gate),
                 format!("an event was changed (leaf {number})."),
             ));
             return Ok(());
         };
         if let Err(fault) = self.order.check(number, gate, leaf.source) {
-            self.verdict.add(fault);
+            self.verification.add(fault);
         }
         if gate.is_some() && !leaf.is_gate_stored {
-            self.verdict.add(Fault::of(gate, "it was removed, and not by retention."));
+            self.verification.add(Fault::of(gate, "it was removed, and not by retention."));
         }
         if let Some(digest) = event.digest.filter(|_| event.r#type == EventType::ConfigChanged)
             && self
@@ -206,7 +211,7 @@ impl Audit<'_> {
                 .await?
                 .is_none_or(|text| format!("sha256:{}", sha256_hex(text)) != digest)
         {
-            self.verdict
+            self.verification
                 .add(Fault::new(format!("The configuration of {:.0} was changed or removed.", event.at)));
         }
         Ok(())
@@ -216,9 +221,10 @@ impl Audit<'_> {
     fn check_time(&mut self, leaf: &Leaf) {
         let own = leaf.event.as_ref().map_or(leaf.latest_time, |event| event.at);
         let before = std::mem::replace(&mut self.latest_time, leaf.latest_time);
-        if leaf.latest_time != Source::latest_time(leaf.source, before, own) && self.verdict.faults.is_empty()
+        if leaf.latest_time != Source::latest_time(leaf.source, before, own)
+            && self.verification.faults.is_empty()
         {
-            self.verdict.add(Fault::new(format!("The time of leaf {} was changed.", leaf.number)));
+            self.verification.add(Fault::new(format!("The time of leaf {} was changed.", leaf.number)));
         }
     }
 
@@ -247,7 +253,7 @@ impl Audit<'_> {
             after = last.id;
             let roots = self.snapshot.log().roots_before(&waiting).await?;
             for event in &waiting {
-                let (number, entry) = (size + self.verdict.unsealed, &event.entry);
+                let (number, entry) = (size + self.verification.unsealed, &event.entry);
                 let source = match entry.mac {
                     None if entry.binding.is_none() && self.witnesses.public_keys.is_empty() => {
                         Some(Source::Upgrade)
@@ -258,13 +264,13 @@ impl Audit<'_> {
                     _ => Some(Source::Unknown),
                 };
                 if let Err(fault) = self.order.check(number, entry.gate.as_ref(), source) {
-                    self.verdict.add(fault);
+                    self.verification.add(fault);
                 }
-                self.verdict.unsealed += 1;
+                self.verification.unsealed += 1;
             }
         }
         if self.snapshot.has_a_stray_admin_event().await? {
-            self.verdict.add(Fault::new("An admin event was added outside signoff."));
+            self.verification.add(Fault::new("An admin event was added outside signoff."));
         }
         Ok(())
     }
@@ -273,7 +279,8 @@ impl Audit<'_> {
         if self.snapshot.log().with_nodes(|nodes| nodes.root(witness.size)).await? == Some(witness.root) {
             return Ok(());
         }
-        let is_anothers = self.verdict.checkpoint.as_ref().is_some_and(|own| own.origin != witness.origin);
+        let is_anothers =
+            self.verification.checkpoint.as_ref().is_some_and(|own| own.origin != witness.origin);
         let restore = self.snapshot.last_sealed(EventType::Restored, witness.size).await?;
         let cause = match restore {
             _ if is_anothers => "It is another log's, or this log was begun afresh.".to_owned(),
@@ -289,7 +296,7 @@ impl Audit<'_> {
             "The log does not begin with the {} leaves of the checkpoint that you gave.",
             witness.size
         );
-        self.verdict.add(Fault::new(format!("{lead} {cause}")));
+        self.verification.add(Fault::new(format!("{lead} {cause}")));
         Ok(())
     }
 }

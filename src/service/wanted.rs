@@ -210,9 +210,8 @@ impl Reading {
         if !caller.actor.is_person() || gate.held_by().is_some() {
             return Ok(gate.held_by().is_some_and(|owner| Actor::agent(owner).is(&caller.actor)));
         }
-        let kind = config.kinds.get(&gate.kind);
-        let may_agree = kind.is_some_and(|kind| gate.check_may_agree(&caller.actor, kind).is_ok());
-        if !may_agree || gate.has_vote_of(&caller.actor) {
+        let Some(kind) = config.kinds.get(&gate.kind) else { return Ok(false) };
+        if gate.check_may_agree(&caller.actor, kind).is_err() || gate.has_vote_of(&caller.actor) {
             return Ok(false);
         }
         if gate.questions.is_empty() {
@@ -222,6 +221,6 @@ impl Reading {
             .membership(gate, &gate.live_requirements(config), &[&caller.actor], config, now)
             .boxed()
             .await?;
-        Ok(gate.check_is_on_enough_lists(&caller.actor, &membership).is_ok())
+        Ok(gate.check_may_answer(&caller.actor, kind, &membership).is_ok())
     }
 }

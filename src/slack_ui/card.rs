@@ -106,7 +106,7 @@ impl Scene<'_> {
 
     fn undo(&self) -> Vec<Block> {
         let Some((after, call)) = self.public.undo() else { return Vec::new() };
-        let button = self.public.offers(Control::Review).then_some(label::REVIEW);
+        let button = self.public.offers(Control::Read).then_some(label::REVIEW);
         match is_short(&call) {
             true => blocks::whole_box(Some(&words::undo_caption(after)), &call),
             false => vec![blocks::section(words::long_undo(self.gate, after, button))],
@@ -130,7 +130,7 @@ impl Scene<'_> {
     fn action(&self) -> Vec<Block> {
         let (gate, Some(action)) = (self.gate, self.public.action()) else { return Vec::new() };
         let label = if gate.questions.is_empty() { label::REVIEW } else { label::ANSWER };
-        let button = self.public.offers(Control::Review).then_some(label);
+        let button = self.public.offers(Control::Read).then_some(label);
         if !is_short(action) {
             return vec![blocks::section(words::long_action(gate, action.lines().count(), button))];
         }
@@ -144,7 +144,7 @@ impl Scene<'_> {
 
     fn controls(&self, waiting: &Waiting, showing: Showing) -> Block {
         let gate = self.gate;
-        if let Err(Refusal::WrongSurface { allowed, .. }) = self.public.check(Control::Review) {
+        if let Err(Refusal::WrongSurface { allowed, .. }) = self.public.check(Control::Read) {
             return blocks::section(words::decide_elsewhere(&allowed));
         }
         let (agree, disagree) = verdict_labels(gate);

@@ -92,7 +92,7 @@ impl Pressing<'_> {
             Verb::Reject => self.reject(seen).await,
             Verb::Edit => self.show(seen, Control::Edit, |scene| scene.edit_dialog()).await,
             Verb::Review | Verb::Details => {
-                self.show(seen, Control::Review, |scene| scene.whole_dialog()).await
+                self.show(seen, Control::Read, |scene| scene.whole_dialog()).await
             }
             Verb::Answer => self.show(seen, Control::Agree, |scene| scene.whole_dialog()).await,
             Verb::Park | Verb::Unpark => self.park(seen, verb == Verb::Park).await,
@@ -123,7 +123,8 @@ impl Pressing<'_> {
     /// A no must not be lost to a dialog that fails to open.
     async fn reject(&self, seen: &Seen) -> Result<Reply> {
         let (service, shown) = (&self.slack.service, seen.shown());
-        let gate = service.decisions.review(&self.caller, &seen.gate, Some(&shown), Control::Reject).await?;
+        let gate =
+            service.decisions.gate_for(&self.caller, &seen.gate, Some(&shown), Control::Reject).await?;
         let dialog = Scene::new(&gate, &service.config()).reject_dialog();
         if let DialogResult::Opened = self.open(dialog).await {
             return Ok(None);
@@ -135,7 +136,7 @@ impl Pressing<'_> {
     /// Opens a dialog on the gate as it is now. It shows all of that, so the card's revision does not matter.
     async fn show(&self, seen: &Seen, control: Control, draw: fn(&Scene) -> Dialog) -> Result<Reply> {
         let service = &self.slack.service;
-        let gate = service.decisions.review(&self.caller, &seen.gate, None, control).await;
+        let gate = service.decisions.gate_for(&self.caller, &seen.gate, None, control).await;
         let gate = service.as_told_to(&self.caller, gate).await?;
         let config = service.config();
         let scene = Scene::new(&gate, &config);
@@ -153,7 +154,7 @@ impl Pressing<'_> {
 
     async fn review_emergency(&self, seen: &Seen) -> Result<Reply> {
         let service = &self.slack.service;
-        match service.decisions.to_review(&self.caller, &seen.gate).await {
+        match service.decisions.emergency_to_review(&self.caller, &seen.gate).await {
             Err(Error::NotFound(_)) => Ok(Some(words::NOT_YOURS_TO_REVIEW.to_owned())),
             Ok(gate) if gate.unreviewed_emergency().is_none() => Ok(Some(words::status(&gate))),
             gate => Ok(self.offer(Scene::new(&gate?, &service.config()).emergency_dialog()).await),

@@ -131,7 +131,7 @@ impl SlackUi {
             Err(faults) => faults,
         };
         // Nobody should be made to correct a dialog that could not be accepted anyway.
-        self.service.decisions.review(caller, &seen.gate, Some(&seen.shown()), Control::Agree).await?;
+        self.service.decisions.gate_for(caller, &seen.gate, Some(&seen.shown()), Control::Agree).await?;
         Err(faults.into())
     }
 }

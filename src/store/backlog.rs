@@ -13,14 +13,14 @@ pub struct Backlog {
     pub undos: Vec<(String, String, i64)>,
     /// How many gates cannot be read.
     pub set_aside: i64,
-    pub slack: Queue,
-    pub webhooks: Queue,
-    pub notifiers: Queue,
+    pub slack: JobQueue,
+    pub webhooks: JobQueue,
+    pub notifiers: JobQueue,
     /// Open alerts: cause and count.
     pub alerts: Vec<(String, i64)>,
 }
 
-pub struct Queue {
+pub struct JobQueue {
     pub depth: i64,
     pub oldest: Option<Timestamp>,
 }
@@ -51,9 +51,9 @@ impl Store {
         })
     }
 
-    async fn queue(&self, carrier: Carrier) -> Result<Queue> {
+    async fn queue(&self, carrier: Carrier) -> Result<JobQueue> {
         let select = "SELECT count(*), min(queued_at) FROM jobs WHERE carrier = $1";
         let row = sql!(select, carrier.to_string()).one(self).await?;
-        Ok(Queue { depth: row.get(0)?, oldest: row.optional_time(1)? })
+        Ok(JobQueue { depth: row.get(0)?, oldest: row.optional_time(1)? })
     }
 }

@@ -4,8 +4,8 @@ use super::outbox::{LEASE, startable};
 use super::signals::Signal;
 use super::sql::{Row, Sql, sql};
 use super::transaction::Transaction;
-use super::writer::Place;
-use super::writing::Standing;
+use super::writer::Position;
+use super::writing::WaitingWrite;
 use super::{Lease, Result, Store, Task};
 use crate::gate::{GateId, duration};
 
@@ -25,7 +25,7 @@ pub struct Exchange {
 
 /// A node's offer to take jobs in the very commit that queues them. Only SQLite takes one up: on PostgreSQL the
 /// commit would hold its locks for longer.
-pub struct Offer(Option<Standing<Vec<Row>>>);
+pub struct Offer(Option<WaitingWrite<Vec<Row>>>);
 
 impl Offer {
     pub async fn taken(&mut self) {
@@ -53,7 +53,7 @@ impl Store {
     /// Ends the jobs that are `done`, but for those that need a look of their own, and leases what is ready.
     pub async fn exchange(&self, done: &[Lease], room: Room) -> Result<Exchange> {
         let (store, delete) = (self.clone(), self.delete_plainly(done));
-        let both = self.write_in(Place::Last, move |transaction| {
+        let both = self.write_in(Position::Last, move |transaction| {
             Box::pin(async move {
                 let deleted = match delete {
                     Some(delete) => delete.read(&mut *transaction, |row| row.get::<i64>(0)).await?,

@@ -34,14 +34,14 @@ pub struct Piece {
 
 /// Where in its transaction a piece of work goes.
 #[derive(Clone, Copy, PartialEq)]
-pub enum Place {
+pub enum Position {
     Any,
     /// It sees the jobs of all the rest, and may add no event.
     Last,
 }
 
 enum Order {
-    Write(Piece, Place),
+    Write(Piece, Position),
     Close(oneshot::Sender<()>),
 }
 
@@ -65,8 +65,8 @@ impl Writer {
         Ok(writer)
     }
 
-    pub fn write(&self, piece: Piece, place: Place) -> Result<()> {
-        Ok(self.orders.send(Order::Write(piece, place)).map_err(|_| sqlx::Error::PoolClosed)?)
+    pub fn write(&self, piece: Piece, position: Position) -> Result<()> {
+        Ok(self.orders.send(Order::Write(piece, position)).map_err(|_| sqlx::Error::PoolClosed)?)
     }
 
     /// Finishes the work already ordered, and closes the file.
@@ -116,8 +116,8 @@ impl Desk {
     async fn commit_together(&mut self, orders: impl Iterator<Item = Order>) -> Result<()> {
         let mut last = Vec::new();
         for order in orders {
-            let (Piece { work, committed }, place) = match order {
-                Order::Write(piece, place) => (piece, place),
+            let (Piece { work, committed }, position) = match order {
+                Order::Write(piece, position) => (piece, position),
                 Order::Close(done) => {
                     self.closing = Some(done);
                     break;
@@ -128,9 +128,9 @@ impl Desk {
             if self.callers.len() == 1 {
                 sql!("BEGIN IMMEDIATE").run(&mut self.transaction).await?;
             }
-            match place {
-                Place::Any => self.carry_out(work).await?,
-                Place::Last => last.push(work),
+            match position {
+                Position::Any => self.carry_out(work).await?,
+                Position::Last => last.push(work),
             }
         }
         if self.callers.is_empty() {

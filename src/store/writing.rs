@@ -11,7 +11,7 @@ use super::pool::Pool;
 use super::signals::Signal;
 use super::sql::{PATIENCE, Sql, sql};
 use super::transaction::{Connection, Transaction, Work};
-use super::writer::{Piece, Place, Writer};
+use super::writer::{Piece, Position, Writer};
 use super::{Backend, Error, Result, Store};
 use crate::seam;
 
@@ -21,18 +21,18 @@ impl Store {
         &self,
         work: impl for<'a> FnOnce(&'a mut Transaction) -> BoxFuture<'a, Result<T>> + Send + 'static,
     ) -> BoxFuture<'_, Result<T>> {
-        self.write_in(Place::Any, work)
+        self.write_in(Position::Any, work)
     }
 
     pub(super) fn write_in<T: Send + 'static>(
         &self,
-        place: Place,
+        position: Position,
         work: impl for<'a> FnOnce(&'a mut Transaction) -> BoxFuture<'a, Result<T>> + Send + 'static,
     ) -> BoxFuture<'_, Result<T>> {
         let (piece, mut receipt) = prepare(work);
         async move {
             let commit = async {
-                self.hand_over(piece, place)?;
+                self.hand_over(piece, position)?;
                 receipt.take().await
             };
             seam::write(commit).await.inspect_err(|_| {
@@ -46,11 +46,11 @@ impl Store {
     pub(super) fn write_with_next_job<T: Send + 'static>(
         &self,
         work: impl for<'a> FnOnce(&'a mut Transaction) -> BoxFuture<'a, Result<T>> + Send + 'static,
-    ) -> Option<Standing<T>> {
+    ) -> Option<WaitingWrite<T>> {
         let Backend::Sqlite { writer, .. } = &self.backend else { return None };
         let (piece, receipt) = prepare(work);
         *writer.standing.lock() = Some(piece);
-        Some(Standing { writer: writer.clone(), receipt })
+        Some(WaitingWrite { writer: writer.clone(), receipt })
     }
 
     /// Runs statements in one transaction.
@@ -77,9 +77,9 @@ impl Store {
         .await
     }
 
-    fn hand_over(&self, piece: Piece, place: Place) -> Result<()> {
+    fn hand_over(&self, piece: Piece, position: Position) -> Result<()> {
         let (pool, broadcaster) = match &self.backend {
-            Backend::Sqlite { writer, .. } => return writer.write(piece, place),
+            Backend::Sqlite { writer, .. } => return writer.write(piece, position),
             Backend::Postgres { pool, broadcaster } => (pool.clone(), broadcaster.clone()),
         };
         let store = self.clone();
@@ -146,12 +146,12 @@ impl<T> Receipt<T> {
 }
 
 /// Work that waits for a transaction to join. A store has one such at a time.
-pub struct Standing<T> {
+pub struct WaitingWrite<T> {
     writer: Writer,
     receipt: Receipt<T>,
 }
 
-impl<T> Standing<T> {
+impl<T> WaitingWrite<T> {
     /// Waits until a transaction has taken the work, and has ended.
     pub async fn ended(&mut self) {
         let _ = self.receipt.ended().await;
@@ -166,7 +166,7 @@ impl<T> Standing<T> {
     }
 }
 
-impl<T> Drop for Standing<T> {
+impl<T> Drop for WaitingWrite<T> {
     fn drop(&mut self) {
         self.writer.standing.lock().take();
     }

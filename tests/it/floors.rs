@@ -74,7 +74,8 @@ fn only_one_file_begins_http_clients_so_that_none_has_its_own_rule_about_proxies
 #[test]
 fn the_core_has_no_word_for_a_message_in_slack() {
     let src = Path::new(env!("CARGO_MANIFEST_DIR")).join("src");
-    let word = Regex::new(r"(?i)\b(\w+_)?(cards?|thread_ts|delivery|posted|unposted)(_\w+)?\b").unwrap();
+    let word =
+        Regex::new(r"\w*Card\w*|(?i)\b(\w+_)?(cards?|thread_ts|delivery|posted|unposted)(_\w+)?\b").unwrap();
     let quoted = Regex::new(r#"(?s)"(\\.|[^"\\])*""#).unwrap();
     let mut found = Vec::new();
     for file in ["gate", "policy"].iter().flat_map(|module| rust_files(&src.join(module))) {
@@ -85,8 +86,11 @@ fn the_core_has_no_word_for_a_message_in_slack() {
                 .map(|word| (file.strip_prefix(&src).unwrap().to_owned(), word.as_str().to_owned())),
         );
     }
-    // The timeline has a type of event for it, which the messages record.
-    assert_eq!(found, [("gate/event.rs".into(), "Posted".to_owned())]);
+    found.sort();
+    found.dedup();
+    // The API has an alert and a type of event for them, which the messages raise and record.
+    let in_the_api = [("gate/alert.rs", "UndeliveredCard"), ("gate/event.rs", "Posted")];
+    assert_eq!(found, in_the_api.map(|(file, word)| (file.into(), word.to_owned())));
 }
 
 fn faults_in(path: &Path, source: &str) -> Vec<String> {

@@ -18,7 +18,7 @@ impl Gate {
             Shown::Digest(digest) => *digest == self.revision.digest,
         };
         let stale = if self.restored_at.is_some() { Refusal::StaleAndRestored } else { Refusal::Stale };
-        if is_current || planted!(StaleCardCounts) { Ok(()) } else { Err(stale) }
+        if is_current || planted!(StaleApprovalCounts) { Ok(()) } else { Err(stale) }
     }
 }
 
@@ -104,10 +104,7 @@ impl Change {
             let problem = "is not asked; this gate takes approve or reject".to_owned();
             return Err(Refusal::InvalidAnswer { question, problem });
         }
-        if caller.actor.is_person() {
-            self.gate.check_may_agree(&caller.actor, kind)?;
-            self.gate.check_is_on_enough_lists(&caller.actor, membership)?;
-        }
+        self.gate.check_may_answer(&caller.actor, kind, membership)?;
         let answers = Some(question::check_answers(&self.gate.questions, given)?);
         self.record_with_digest(Event::by_caller(EventType::Answered, caller, self.now));
         self.gate.state =

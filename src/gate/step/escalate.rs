@@ -82,7 +82,7 @@ impl Change {
         self.escalate(attendance.steps_needed);
     }
 
-    /// A roster's first answer calls on nobody: the card or the notice that first asks the roster does that.
+    /// A roster's first answer calls on nobody: whatever first asks the roster does that.
     fn follow_roster(&mut self, answer: &OnCall, book: &dyn Rulebook) {
         let Some(waiting) = self.waiting().filter(|waiting| answer.is_news_after(&waiting.on_call)) else {
             return;

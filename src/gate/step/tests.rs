@@ -11,18 +11,18 @@ use crate::gate::{
 
 /// For a gate that the requester performs. A state, or `!` and a refusal's code; `=` if the state stays.
 const TABLE: &str = "
-           | approve          | reject           | park             | withdraw         | supersede  | claim            | report     | resolve   | a day passes
-pending    | approved         | rejected         | =                | withdrawn        | superseded | !not_approved    | !forbidden | !closed   | expired
-rejected   | !already_decided | !already_decided | !already_decided | !already_decided | =          | !closed          | !closed    | !closed   | =
-expired    | !expired         | !expired         | !expired         | !expired         | =          | !expired         | !closed    | !closed   | =
-withdrawn  | !closed          | !closed          | !closed          | !closed          | =          | !closed          | !closed    | !closed   | =
-superseded | !closed          | !closed          | !closed          | !closed          | =          | !closed          | !closed    | !closed   | =
-approved   | !already_decided | !already_decided | !already_decided | not_run          | =          | running          | !forbidden | !closed   | not_run
-running    | !already_decided | !already_decided | !already_decided | !already_claimed | =          | !already_claimed | succeeded  | !closed   | unknown
-not_run    | !already_decided | !already_decided | !already_decided | !already_decided | =          | !closed          | !closed    | !closed   | =
-succeeded  | !already_decided | !already_decided | !already_decided | !already_claimed | =          | !already_claimed | =          | !closed   | =
-unknown    | !already_decided | !already_decided | !already_decided | !already_claimed | =          | !already_claimed | succeeded  | failed    | =
-failed     | !already_decided | !already_decided | !already_decided | !already_claimed | =          | !already_claimed | =          | !closed   | =";
+           | approve          | reject           | park             | extend           | withdraw         | supersede  | claim            | report     | resolve | restore | a day passes
+pending    | approved         | rejected         | =                | !no_more_time    | withdrawn        | superseded | !not_approved    | !forbidden | !closed | =       | expired
+rejected   | !already_decided | !already_decided | !already_decided | !already_decided | !already_decided | =          | !closed          | !closed    | !closed | =       | =
+expired    | !expired         | !expired         | !expired         | !expired         | !expired         | =          | !expired         | !closed    | !closed | =       | =
+withdrawn  | !closed          | !closed          | !closed          | !closed          | !closed          | =          | !closed          | !closed    | !closed | =       | =
+superseded | !closed          | !closed          | !closed          | !closed          | !closed          | =          | !closed          | !closed    | !closed | =       | =
+approved   | !already_decided | !already_decided | !already_decided | !already_decided | not_run          | =          | running          | !forbidden | !closed | unknown | not_run
+running    | !already_decided | !already_decided | !already_decided | !already_decided | !already_claimed | =          | !already_claimed | succeeded  | !closed | unknown | unknown
+not_run    | !already_decided | !already_decided | !already_decided | !already_decided | !already_decided | =          | !closed          | !closed    | !closed | =       | =
+succeeded  | !already_decided | !already_decided | !already_decided | !already_decided | !already_claimed | =          | !already_claimed | =          | !closed | =       | =
+unknown    | !already_decided | !already_decided | !already_decided | !already_decided | !already_claimed | =          | !already_claimed | succeeded  | failed  | =       | =
+failed     | !already_decided | !already_decided | !already_decided | !already_decided | !already_claimed | =          | !already_claimed | =          | !closed | =       | =";
 
 /// Each state in the table is first reached from one above it.
 #[test]
@@ -115,6 +115,8 @@ fn apply(gate: &Gate, command: &str) -> Result<Change, Refusal> {
         "claim" => Command::Claim(Claimant::Requester { caller, digest, token_hash }, &recheck),
         "report" => Command::Report { token_hash: Some(token_hash), outcome },
         "resolve" => Command::Resolve { caller, ending: Ending::Failed, comment: "Checked".into() },
+        "extend" => Command::Extend { caller, by: None },
+        "restore" => Command::Restore { at: now },
         _ => {
             now += Duration::from_hours(24);
             Command::Tick

@@ -21,10 +21,10 @@ impl Audit<'_> {
                 };
                 problem
                     .into_iter()
-                    .for_each(|problem| self.verdict.add(Fault::of(Some(&audited.id), problem)));
+                    .for_each(|problem| self.verification.add(Fault::of(Some(&audited.id), problem)));
             }
-            self.verdict.gates += gates.len() as u64;
-            progress(self.verdict.gates);
+            self.verification.gates += gates.len() as u64;
+            progress(self.verification.gates);
         }
         Ok(())
     }

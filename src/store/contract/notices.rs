@@ -138,6 +138,18 @@ async fn a_commit_wakes_the_workers_and_only_its_own_gates_waiters() {
 }
 
 #[tokio::test]
+async fn a_node_that_closes_first_passes_on_its_last_signals() {
+    let nodes = Nodes::start().await;
+    let signals = nodes.listener().await.signals();
+    let gate = nodes.open("refund").await;
+
+    nodes.commit(nodes.approval(&gate, "ana")).await;
+    nodes.a.close().await;
+
+    soon("the performer to wake", signals.approved.notified()).await;
+}
+
+#[tokio::test]
 async fn removing_a_subscription_wakes_its_reader() {
     let nodes = Nodes::start().await;
     nodes.subscribe("sub_1", Actor::agent("bot"), "", None).await;

@@ -107,6 +107,18 @@ async fn an_approver_learns_nothing_by_asking_for_what_they_may_not_approve() {
 }
 
 #[tokio::test]
+async fn nor_does_the_token_that_asked_where_its_holder_may_approve_with_another() {
+    let (world, _shop) = shop_with(&[LOOKUP, UNSHARED_EVERYWHERE, "kinds.refund.self_approval = true"]).await;
+    let script = world.person("ben");
+
+    let gate = script.opens(refund(120)).await;
+
+    assert_keeps_the_facts(gate.to_string() + &all_that_can_be_read(&script, &gate).await);
+    assert!(script.lists(&format!("search={PAID}")).await.is_empty());
+    assert_says(world.slack.card_for(&gate).await.click_to_open("Review", BEN).await.text(), CUSTOMER);
+}
+
+#[tokio::test]
 async fn a_fact_that_could_not_be_checked_releases_nothing_and_does_not_come_out_in_the_answer() {
     let rule = "kinds.refund.lookups.order.optional = true
         rules = [{ name = 'unless-spent', kinds = ['refund'], mode = 'release', when = '!has(fact.left)' }]";

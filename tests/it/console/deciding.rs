@@ -181,6 +181,20 @@ async fn a_rejection_carries_its_reason() {
 }
 
 #[tokio::test]
+async fn only_someone_on_each_of_a_question_s_lists_is_offered_its_form() {
+    let rule =
+        "rules = [{ name = 'money', kinds = ['question'], mode = 'wait', approvers = ['ben', 'lead1'] }]";
+    let world = World::with(&format!("kinds.question.approvers = ['finance']\n{rule}")).await;
+    let gate = ask(&world, questions(json!([{"id": "why", "label": "Why?"}]))).await;
+
+    for (person, is_offered) in [(BEN, true), (ANA, false), (LEAD1, false)] {
+        let verbs = Browser::of(&world, person).await.visits(&gate).await.verbs();
+        assert_eq!(verbs.contains(&"answer".to_owned()), is_offered, "{person}");
+        assert!(verbs.contains(&"reject".to_owned()), "{person}");
+    }
+}
+
+#[tokio::test]
 async fn questions_are_answered_and_a_missing_answer_is_named() {
     let world = World::start().await;
     let asked = json!([
