@@ -34,6 +34,8 @@ fn each_command_does_in_each_state_what_the_table_says() {
         for (command, expected) in commands.iter().zip(&row).skip(1) {
             let result = match apply(&gate, command) {
                 Ok(change) if change.gate.status() == gate.status() => "=".to_owned(),
+                // What a restore leaves may have no claim, so it stands for no row.
+                Ok(change) if *command == "restore" => change.gate.status().to_string(),
                 Ok(change) => reached.push_mut(*change.gate).status().to_string(),
                 Err(refusal) => format!("!{}", refusal.code()),
             };
