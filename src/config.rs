@@ -194,13 +194,13 @@ impl Config {
         list.filter(|_| requester.is_person()).map(Vec::as_slice)
     }
 
-    /// How many of this requester's gates may be pending at once.
     /// Whether they are told of this kind: people are of all, and an agent of its own.
     pub fn offers(&self, requester: &Actor, kind: &str) -> bool {
         let agent = self.agents.get(&requester.id);
         requester.is_person() || agent.is_some_and(|agent| agent.kinds.iter().any(|allowed| allowed == kind))
     }
 
+    /// How many of this requester's gates may be pending at once.
     pub fn max_pending(&self, requester: &Actor) -> usize {
         let agent = self.agents.get(&requester.id).filter(|_| requester.is_agent());
         agent.map_or(self.role(requester).max_pending, |agent| agent.max_pending).unwrap_or(MAX_PENDING)

@@ -1,8 +1,8 @@
 //! A shared value whose type the compiler does not look into.
 //!
 //! Wherever a future must be `Send`, rustc walks every type that the future can reach, and it remembers the answer for
-//! none that holds a `dyn`. Behind ours lie a database pool, HTTP clients and the MCP SDK, so each handler walked
-//! thousands of types, dozens of times over. The walk stops at a trait object, which is all that this adds to an `Arc`.
+//! none that holds a `dyn`. Behind ours lie a database pool, HTTP clients and the MCP SDK, which it would walk many times
+//! over for each handler. The walk stops at a trait object, which is all that this adds to an `Arc`.
 //! Large or much-used futures are `.boxed()` for the same reason: unlike `Box::pin`, that hides their type.
 
 use std::ops::Deref;

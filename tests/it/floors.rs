@@ -87,9 +87,9 @@ fn the_core_has_no_word_for_a_message_in_slack() {
         );
     }
     found.sort();
-    found.dedup();
     // The API has an alert and a type of event for them, which the messages raise and record.
-    let in_the_api = [("gate/alert.rs", "UndeliveredCard"), ("gate/event.rs", "Posted")];
+    let alert = ("gate/alert.rs", "UndeliveredCard");
+    let in_the_api = [alert, alert, alert, alert, ("gate/event.rs", "Posted")];
     assert_eq!(found, in_the_api.map(|(file, word)| (file.into(), word.to_owned())));
 }
 
